@@ -1,0 +1,25 @@
+import { create, fromBinary, toBinary, type DescService, type Message } from '@bufbuild/protobuf';
+import type { Transport } from './client.js';
+import type { Call, Service } from './service.js';
+
+type Handler = (request: Message, call: Call) => Promise<object> | AsyncIterable<object>;
+
+/** Calls a service in this process. Messages are still encoded, so no app can lean on shared objects. */
+export function localTransport<S extends DescService>(_service: S, handlers: Service<S>): Transport {
+  return async function* (method, request, call) {
+    const handler = (handlers as Record<string, unknown>)[method.localName] as Handler;
+    const result = handler(fromBinary(method.input, request), call);
+    const responses = Symbol.asyncIterator in result ? result : [await untilAborted(result, call.signal)];
+    for await (const response of responses) yield toBinary(method.output, create(method.output, response));
+  };
+}
+
+/** Settles as `work` does, or rejects when the signal aborts. The work itself goes on. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}

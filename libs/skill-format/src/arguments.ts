@@ -1,0 +1,110 @@
+import { createRequire } from 'node:module';
+import { HermesError, messageOf } from '@hermes/errors';
+import type { Skill } from '@hermes/proto';
+import type { Ajv, ErrorObject, Options, ValidateFunction } from 'ajv';
+import { LRUCache } from 'lru-cache';
+import { isRecord } from './fields.js';
+
+export interface JsonSchema {
+  $schema?: string;
+  type?: string | string[];
+  description?: string;
+  properties?: Record<string, JsonSchema>;
+  required?: string[];
+  items?: JsonSchema;
+  enum?: unknown[];
+  default?: unknown;
+}
+
+const MAX_ERRORS_SHOWN = 8;
+const require = createRequire(import.meta.url);
+const compiled = new LRUCache<string, { schema: JsonSchema; validate: ValidateFunction }>({ max: 2000 });
+
+/** Returns the arguments with the schema's defaults filled in, or throws an error that says what to change. */
+export function checkArguments(
+  skill: Pick<Skill, 'id' | 'parametersJson'>,
+  args: unknown,
+): Record<string, unknown> {
+  if (!isRecord(args)) throw new HermesError('invalid_arguments', 'The arguments must be a JSON object.');
+  if (!skill.parametersJson) return args;
+  const problem = schemaProblem(skill.parametersJson);
+  if (problem) throw new HermesError('invalid_skill', `${skill.id} cannot run: ${problem}`);
+
+  const { schema, validate } = compile(skill.parametersJson);
+  // Real catalogs hold defaults that break their own schema, so an optional one is added after the check.
+  if (!validate(withDefaults(schema, args, 'required'))) {
+    const errors = (validate.errors ?? []).slice(0, MAX_ERRORS_SHOWN).map(describe);
+    throw new HermesError('invalid_arguments', `Wrong arguments for ${skill.id}: ${errors.join('; ')}.`);
+  }
+  return withDefaults(schema, args, 'all');
+}
+
+/** Why a schema cannot be used, if it cannot. Compiling is slow, so loading a skill does not ask. */
+export function schemaProblem(parametersJson: string): string | undefined {
+  try {
+    compile(parametersJson);
+    return undefined;
+  } catch (error) {
+    return `"parameters" is not a valid JSON Schema: ${messageOf(error)}`;
+  }
+}
+
+function compile(json: string): { schema: JsonSchema; validate: ValidateFunction } {
+  let entry = compiled.get(json);
+  if (!entry) {
+    const { $schema, ...schema } = JSON.parse(json) as JsonSchema;
+    const [likely, other] =
+      /2020-12|2019-09/.test($schema ?? '') || json.includes('"prefixItems"') ? [true, false] : [false, true];
+    try {
+      entry = { schema, validate: validator(likely).compile(schema) };
+    } catch (error) {
+      if ($schema) throw error;
+      entry = { schema, validate: validator(other).compile(schema) };
+    }
+    compiled.set(json, entry);
+  }
+  return entry;
+}
+
+/** A new instance for each schema, as Ajv keeps all that it compiles and refuses a second schema with one `$id`. */
+function validator(dialect2020: boolean): Ajv {
+  const { default: Validator } = require(dialect2020 ? 'ajv/dist/2020.js' : 'ajv') as {
+    default: new (options: Options) => Ajv;
+  };
+  const ajv = new Validator({
+    strict: false,
+    allErrors: true,
+    logger: false,
+    meta: false,
+    validateSchema: false,
+    unicodeRegExp: false,
+  });
+  (require('ajv-formats') as (ajv: Ajv) => void)(ajv);
+  return ajv;
+}
+
+function withDefaults(
+  schema: JsonSchema,
+  args: Record<string, unknown>,
+  which: 'required' | 'all',
+): Record<string, unknown> {
+  const filled = new Map(Object.entries(args));
+  for (const [key, property] of Object.entries(schema.properties ?? {})) {
+    const value = filled.get(key);
+    if (isRecord(value)) filled.set(key, withDefaults(property, value, which));
+    else if (value === undefined && property.default !== undefined) {
+      if (which === 'all' || schema.required?.includes(key)) filled.set(key, property.default);
+    }
+  }
+  return Object.fromEntries(filled);
+}
+
+function describe({ instancePath, keyword, message, params }: ErrorObject): string {
+  const path = instancePath.slice(1).replaceAll('/', '.');
+  const child = (name: unknown): string => `"${path ? `${path}.` : ''}${String(name)}"`;
+  if (keyword === 'required') return `${child(params.missingProperty)} is required`;
+  if (keyword === 'additionalProperties') return `${child(params.additionalProperty)} is not a parameter`;
+  const subject = path ? `"${path}"` : 'the arguments';
+  if (keyword === 'enum') return `${subject} must be one of ${JSON.stringify(params.allowedValues)}`;
+  return `${subject} ${message ?? 'is wrong'}`;
+}

@@ -1,0 +1,116 @@
+import { create } from '@bufbuild/protobuf';
+import { messageOf } from '@hermes/errors';
+import { CommandSchema, Effect, type Skill } from '@hermes/proto';
+import { isRecord, type Field, type Fields } from './fields.js';
+import { compileTrigger } from './trigger.js';
+import { SkillError, warning } from './warning.js';
+
+const EFFECTS = new Map([
+  ['read', Effect.READ],
+  ['idempotent', Effect.IDEMPOTENT],
+  ['write', Effect.WRITE],
+  ['destructive', Effect.DESTRUCTIVE],
+]);
+const MAX_TIMEOUT_MS = 24 * 3600 * 1000;
+const MAX_RETRIES = 10;
+
+/** Fills in how a typed skill is called. A wrong value falls back to the safe one, with a warning. */
+export function readExecutionFields(skill: Skill, fields: Fields): void {
+  const read = <T>(
+    key: string,
+    expected: string,
+    convert: (value: unknown) => T | undefined,
+  ): T | undefined => {
+    const field = fields.get(key);
+    if (field?.value === undefined || field.value === null) return undefined;
+    const value = convert(field.value);
+    if (value === undefined) warn(skill, field, `"${key}" must be ${expected}`);
+    return value;
+  };
+
+  const effect = read(
+    'effect',
+    'read, idempotent, write or destructive; it is taken as destructive',
+    (value) => EFFECTS.get(String(value).toLowerCase()),
+  );
+  // A misspelt "destructive" must not make a skill easier to run.
+  skill.effect = effect ?? (fields.get('effect')?.value ? Effect.DESTRUCTIVE : Effect.WRITE);
+  skill.timeoutMs =
+    read('timeout_ms', `a whole number from 1 to ${MAX_TIMEOUT_MS}`, (value) =>
+      whole(value, 1, MAX_TIMEOUT_MS),
+    ) ?? 0;
+  skill.retries = read('retries', `a whole number from 0 to ${MAX_RETRIES}`, (value) =>
+    whole(value, 0, MAX_RETRIES),
+  );
+  skill.workspace = read('workspace', 'true or false', flag) ?? false;
+  skill.state = read('state', 'true or false', flag) ?? false;
+  skill.parametersJson = parametersOf(fields.get('parameters'));
+  skill.triggers = triggersOf(skill, fields.get('triggers'));
+  const run = fields.get('run');
+  if (run) skill.run = runOf(skill, run);
+}
+
+function warn(skill: Skill, { file, line }: Field, message: string): void {
+  skill.warnings.push(warning(file, line, message));
+}
+
+function whole(value: unknown, min: number, max: number): number | undefined {
+  const number = typeof value === 'string' || typeof value === 'number' ? Number(value) : NaN;
+  return Number.isInteger(number) && number >= min && number <= max ? number : undefined;
+}
+
+function flag(value: unknown): boolean | undefined {
+  if (/^(true|yes|on)$/i.test(String(value))) return true;
+  return /^(false|no|off)$/i.test(String(value)) ? false : undefined;
+}
+
+function parametersOf(field: Field | undefined): string {
+  if (field?.value === undefined || field.value === null) return '';
+  // Without its schema a handler would run on unchecked arguments.
+  if (!isRecord(field.value))
+    throw new SkillError(field.file, field.line, '"parameters" must be a JSON Schema');
+  return JSON.stringify(field.value);
+}
+
+function triggersOf(skill: Skill, field: Field | undefined): string[] {
+  if (!field?.value) return [];
+  return [field.value].flat().filter((pattern): pattern is string => {
+    try {
+      if (typeof pattern !== 'string') throw new Error('it is not a string; quote it');
+      compileTrigger(pattern);
+      return true;
+    } catch (error) {
+      warn(skill, field, `a trigger is ignored: ${messageOf(error)}`);
+      return false;
+    }
+  });
+}
+
+function runOf(skill: Skill, field: Field): Skill['run'] {
+  const refuse = (cause: string): Skill['run'] => {
+    warn(skill, field, `${cause}, so the skill cannot run`);
+    return { case: undefined };
+  };
+  const [entry, ...others] = isRecord(field.value) ? Object.entries(field.value) : [];
+  if (!entry || others.length > 0)
+    return refuse('"run" must have exactly one of python, node, command and http');
+  const [kind, value] = entry;
+  switch (kind) {
+    case 'python':
+    case 'node': {
+      const file = String(value).replace(/^\.\//, '');
+      if (!skill.files.includes(file)) return refuse(`the handler "${file}" is not in the skill's folder`);
+      return { case: kind, value: file };
+    }
+    case 'command':
+      if (!Array.isArray(value) || value.length === 0) return refuse('"run.command" must be a list of words');
+      return { case: 'command', value: create(CommandSchema, { argv: value.map(String) }) };
+    case 'http':
+      if (!/^https?:\/\//i.test(String(value)) || !URL.canParse(String(value))) {
+        return refuse('"run.http" must be an http or https URL');
+      }
+      return { case: 'http', value: String(value) };
+    default:
+      return refuse(`"run.${kind}" is not one of python, node, command and http`);
+  }
+}

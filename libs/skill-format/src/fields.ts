@@ -1,0 +1,131 @@
+import JSON5 from 'json5';
+import { isMap, isScalar, parseDocument, type Pair } from 'yaml';
+import { lineAt } from './text.js';
+
+/** A manifest's top-level key, with the place that a warning about it should name. */
+export interface Field {
+  value: unknown;
+  file: string;
+  line: number;
+}
+
+export type Fields = Map<string, Field>;
+export type Warn = (line: number, message: string) => void;
+
+/** Keys whose value is prose, however much it looks like a number, a list or a comment. */
+const PROSE_KEYS = new Set(['name', 'description', 'when_to_use']);
+const KEY_LINE = /^([\w][\w .-]*?)[ \t]*[:：][ \t]*/u;
+
+/**
+ * Reads YAML the way its author meant it. If the whole does not parse, each top-level entry is read
+ * alone, and one that still does not parse is taken as the text that was written.
+ */
+export function readYamlFields(text: string, at: { file: string; firstLine: number }, warn: Warn): Fields {
+  const fields: Fields = new Map();
+  const add = (key: string, value: unknown, line: number): void => {
+    const name = normalKey(key);
+    if (fields.has(name)) warn(line, `"${key}" is given twice; the last one is used`);
+    fields.set(name, { value, file: at.file, line });
+  };
+  const addYaml = (yaml: string, firstLine: number): boolean => {
+    const entries = parseEntries(yaml, (line, message) => warn(firstLine + line - 1, message));
+    for (const { key, value, line } of entries ?? []) add(key, value, firstLine + line - 1);
+    return entries !== undefined;
+  };
+
+  if (addYaml(text, at.firstLine)) return fields;
+  for (const entry of splitEntries(text, at.firstLine)) {
+    if (addYaml(entry.text, entry.line)) continue;
+    const [prefix, key] = KEY_LINE.exec(entry.text) ?? [];
+    if (prefix === undefined || key === undefined) {
+      warn(entry.line, 'this line is not "key: value", so it is ignored');
+      continue;
+    }
+    const written = entry.text.slice(prefix.length).trim();
+    const json = parseJson5(written);
+    if (json === undefined)
+      warn(entry.line, `"${key}" is not valid YAML, so it is read as plain text; quote it`);
+    add(
+      key,
+      json ??
+        written
+          .replace(/^[|>][+-]?\n/, '')
+          .replace(/\s*\n\s*/g, ' ')
+          .trim(),
+      entry.line,
+    );
+  }
+  return fields;
+}
+
+/** `When-To-Use`, `whenToUse` and `when_to_use` are one key. */
+export function normalKey(key: string): string {
+  return key
+    .replace(/([a-z])([A-Z])/g, '$1_$2')
+    .replace(/[- ]/g, '_')
+    .toLowerCase();
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function parseJson5(text: string): unknown {
+  if (!/^[[{]/.test(text)) return undefined;
+  try {
+    return JSON5.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function parseEntries(yaml: string, warn: Warn): { key: string; value: unknown; line: number }[] | undefined {
+  const document = parseDocument(yaml, { uniqueKeys: false, merge: true, logLevel: 'error' });
+  if (document.errors.length > 0) return undefined;
+  if (document.contents === null) return [];
+  if (!isMap(document.contents)) return undefined;
+  let values: Record<string, unknown>;
+  try {
+    values = document.toJS() as Record<string, unknown>;
+    JSON.stringify(values);
+  } catch {
+    return undefined; // An alias that is unknown, expands without bound, or holds itself.
+  }
+  return document.contents.items.map((pair) => {
+    const key = String(isScalar(pair.key) ? pair.key.value : '');
+    const line = lineAt(yaml, pair.key?.range[0] ?? 0);
+    const [start, end] = pair.value?.range ?? [0, 0];
+    const written = yaml.slice(start, end);
+    const value = PROSE_KEYS.has(normalKey(key))
+      ? prose(pair, { parsed: values[key], written, rest: yaml.slice(end) }, (text) =>
+          warn(line, `"${key}" ${text}`),
+        )
+      : (parseJson5(written) ?? values[key]);
+    return { key, value, line };
+  });
+}
+
+function prose(
+  pair: Pair,
+  { parsed, written, rest }: { parsed: unknown; written: string; rest: string },
+  warn: (message: string) => void,
+): unknown {
+  if (!isScalar(pair.value))
+    return /^[[{]/.test(written) || isRecord(parsed) ? written.replace(/\s+/g, ' ') : parsed;
+  if (pair.value.type !== 'PLAIN') return parsed;
+  const text = typeof parsed === 'string' ? parsed : written;
+  const comment = /^[ \t]*#.*/.exec(rest)?.[0];
+  if (!comment) return text;
+  warn('holds " #", which starts a YAML comment; it is kept as text here, but quote it');
+  return text + comment;
+}
+
+function splitEntries(text: string, firstLine: number): { text: string; line: number }[] {
+  const entries: { text: string; line: number }[] = [];
+  for (const [i, line] of text.split('\n').entries()) {
+    const last = entries.at(-1);
+    if (last && !KEY_LINE.test(line)) last.text += `\n${line}`;
+    else entries.push({ text: line, line: firstLine + i });
+  }
+  return entries;
+}

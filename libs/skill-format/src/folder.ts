@@ -1,0 +1,113 @@
+import { readdirSync, readFileSync, realpathSync, statSync, type Dirent, type Stats } from 'node:fs';
+import { basename, join, sep } from 'node:path';
+import { messageOf } from '@hermes/errors';
+import type { SkillPackage, Warning } from '@hermes/proto';
+import { isSafePath, packSkill } from './package.js';
+import { isManifestName } from './parse.js';
+import { SkillError, warning } from './warning.js';
+
+const MAX_FILES = 10_000;
+const MAX_BYTES = 512 * 1024 * 1024;
+
+/** What tools leave in a folder. It is no part of a skill, and would change its hash. */
+const LITTER = new Set([
+  '.git',
+  '__pycache__',
+  '.DS_Store',
+  'Thumbs.db',
+  '.venv',
+  '.mypy_cache',
+  '.ruff_cache',
+]);
+
+export interface FoundFolders {
+  /** Every skill folder in the tree, nested ones too, in a stable order. */
+  skills: string[];
+  /** Every folder that was looked in: a change to the tree shows in one of them. */
+  visited: string[];
+  problems: Warning[];
+}
+
+/** Links to folders are followed, as skills are often installed by linking. */
+export function findSkillFolders(root: string): FoundFolders {
+  const found: FoundFolders = { skills: [], visited: [], problems: [] };
+  const seen = new Set<string>();
+  const visit = (folder: string): void => {
+    try {
+      const real = realpathSync(folder);
+      if (seen.has(real) || !statSync(real).isDirectory()) return;
+      seen.add(real);
+      const entries = entriesOf(folder);
+      found.visited.push(folder);
+      if (entries.some((entry) => isManifestName(entry.name) && !entry.isDirectory()))
+        found.skills.push(folder);
+      for (const entry of entries) {
+        if (!entry.isFile() && entry.name !== 'node_modules') visit(join(folder, entry.name));
+      }
+    } catch (error) {
+      found.problems.push(warning(folder, 1, `cannot be read: ${messageOf(error)}`));
+    }
+  };
+  visit(root);
+  return found;
+}
+
+/** Packs a folder. The warnings name files that were left out, relative to it. */
+export function readSkillFolder(folder: string): { pkg: SkillPackage; warnings: Warning[] } {
+  const { files, warnings } = listSkillFiles(folder);
+  const contents = files.flatMap(({ path }) => {
+    try {
+      return [{ path, content: readFileSync(join(folder, path)) }];
+    } catch (error) {
+      if (isManifestName(path)) throw new SkillError(path, 1, `cannot be read: ${messageOf(error)}`);
+      warnings.push(warning(path, 1, `left out, as it cannot be read: ${messageOf(error)}`));
+      return [];
+    }
+  });
+  return { pkg: packSkill(basename(folder), contents), warnings };
+}
+
+/** The files that `readSkillFolder` would pack, without reading them. */
+export function listSkillFiles(folder: string): {
+  files: { path: string; stats: Stats }[];
+  warnings: Warning[];
+} {
+  const root = realpathSync(folder);
+  const files: { path: string; stats: Stats }[] = [];
+  const warnings: Warning[] = [];
+  let bytes = 0;
+
+  const visit = (prefix: string, ancestors: string[]): void => {
+    for (const { name } of entriesOf(join(root, prefix))) {
+      const path = prefix + name;
+      const leaveOut = (cause: string): number => warnings.push(warning(path, 1, `left out, as ${cause}`));
+      const stats = statSync(join(root, path), { throwIfNoEntry: false });
+      const real = stats && realpathSync(join(root, path));
+      if (!stats || !real) leaveOut('it is a link to nothing');
+      else if (!isSafePath(path)) leaveOut('its name is not valid on every platform');
+      // A linked manifest is read as a manifest, never handed over as a file, so it may live elsewhere.
+      else if (!real.startsWith(root + sep) && !isManifestName(path))
+        leaveOut("it links outside the skill's folder");
+      else if (ancestors.includes(real)) leaveOut('it links to a folder that holds it');
+      else if (stats.isDirectory()) visit(`${path}/`, [...ancestors, real]);
+      else if (stats.isFile()) {
+        bytes += stats.size;
+        if (files.push({ path, stats }) > MAX_FILES || bytes > MAX_BYTES) {
+          throw new SkillError(
+            path,
+            1,
+            `a skill holds at most ${MAX_FILES} files and ${MAX_BYTES / 2 ** 20} MiB`,
+          );
+        }
+      }
+    }
+  };
+  visit('', []);
+  return { files, warnings };
+}
+
+function entriesOf(folder: string): Dirent[] {
+  return readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => !LITTER.has(entry.name))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+}

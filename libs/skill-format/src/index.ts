@@ -1,0 +1,16 @@
+export { checkArguments, schemaProblem, type JsonSchema } from './arguments.js';
+export { readCatalog } from './catalog.js';
+export { findSkillFolders, listSkillFiles, readSkillFolder } from './folder.js';
+export { checkAgentSkillsFormat } from './strict.js';
+export {
+  hashOf,
+  isSafePath,
+  LARGE_ASSET_BYTES,
+  packSkill,
+  verifyPackage,
+  withoutLargeAssets,
+} from './package.js';
+export { isManifestName, parseSkill } from './parse.js';
+export { decodeText } from './text.js';
+export { compileTrigger } from './trigger.js';
+export { formatWarning, SkillError, warning } from './warning.js';

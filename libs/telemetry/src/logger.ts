@@ -1,0 +1,37 @@
+import { pino, type DestinationStream, type Logger } from 'pino';
+
+export type { Logger };
+
+export const silentLogger: Logger = pino({ enabled: false });
+
+export interface LoggerOptions {
+  level: string;
+  /** A file to write instead of standard error. It is rotated at `rotation`, such as "50MB". */
+  path?: string;
+  rotation: string;
+  /** Print only the messages of warnings and errors, for a person at a terminal. */
+  plain?: boolean;
+}
+
+const KEPT_FILES = 10;
+
+export async function createLogger({ level, path, rotation, plain }: LoggerOptions): Promise<Logger> {
+  if (path) {
+    const { default: roll } = await import('pino-roll');
+    const size = rotation.replace(/\s|b$/gi, '').toLowerCase();
+    return pino(
+      { level },
+      await roll({ file: path, size, mkdir: true, sync: true, limit: { count: KEPT_FILES } }),
+    );
+  }
+  if (!plain || level === 'debug' || level === 'trace')
+    return pino({ level }, pino.destination({ fd: 2, sync: true }));
+  return pino({ level: level === 'info' ? 'warn' : level }, plainLines);
+}
+
+const plainLines: DestinationStream = {
+  write(line) {
+    const { msg, err } = JSON.parse(line) as { msg: string; err?: { message?: string } };
+    process.stderr.write(`hsr: ${msg}${err?.message && err.message !== msg ? `: ${err.message}` : ''}\n`);
+  },
+};

@@ -1,0 +1,9 @@
+declare module 'pino-roll' {
+  export default function roll(options: {
+    file: string;
+    size: string;
+    mkdir: boolean;
+    sync: boolean;
+    limit: { count: number };
+  }): Promise<import('pino').DestinationStream>;
+}

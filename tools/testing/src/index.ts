@@ -1,0 +1,2 @@
+export { scratchFolder, writeTree } from './scratch.js';
+export { suiteThatNeeds } from './needs.js';
