@@ -1,0 +1,97 @@
+import { gramsOf, wordsOf } from './terms.js';
+import type { RoutableSkill } from './types.js';
+
+/**
+ * BM25F (Robertson, Zaragoza and Taylor, 2004), with a fixed usual length for each field in place
+ * of the catalog's mean. A skill's weights then depend on that skill alone, and never go stale.
+ */
+export const FIELDS = {
+  name: { bit: 1, weight: 2, usualLength: 4, lengthEffect: 0.5, grams: true },
+  description: { bit: 2, weight: 1, usualLength: 20, lengthEffect: 0.5, grams: true },
+  keywords: { bit: 4, weight: 1.5, usualLength: 8, lengthEffect: 0.5, grams: true },
+  examples: { bit: 8, weight: 0.8, usualLength: 25, lengthEffect: 0.5, grams: false },
+  parameters: { bit: 16, weight: 0.4, usualLength: 40, lengthEffect: 0.6, grams: false },
+  values: { bit: 32, weight: 0.6, usualLength: 15, lengthEffect: 0.3, grams: false },
+  body: { bit: 64, weight: 0.12, usualLength: 600, lengthEffect: 0.75, grams: false },
+};
+export type Field = keyof typeof FIELDS;
+
+export const TUNING = { saturation: 1.2, mostTerms: 600 };
+const LONGEST_FIELD = 40_000;
+const DEEPEST_SCHEMA = 8;
+
+export interface SkillTerm {
+  /** How much the term says about the skill, from 0 to 1. */
+  weight: number;
+  /** The bits of the fields that hold it. */
+  fields: number;
+}
+
+export function termsOfSkill(skill: RoutableSkill): Map<string, SkillTerm> {
+  const terms = new Map<string, SkillTerm>();
+  function count(term: string, weight: number, bit: number): void {
+    const entry = terms.get(term);
+    if (!entry) return void terms.set(term, { weight, fields: bit });
+    entry.weight += weight;
+    entry.fields |= bit;
+  }
+
+  for (const [field, text] of Object.entries(textsOf(skill))) {
+    const { bit, weight, usualLength, lengthEffect, grams } = FIELDS[field as Field];
+    const words = wordsOf(text.slice(0, LONGEST_FIELD));
+    const each = weight / (1 - lengthEffect + (lengthEffect * words.length) / usualLength);
+    for (const word of words) {
+      count(word, each, bit);
+      if (grams) for (const gram of gramsOf(word)) count(gram, each, bit);
+    }
+  }
+  for (const entry of terms.values()) entry.weight /= entry.weight + TUNING.saturation;
+  return terms.size <= TUNING.mostTerms ? terms : withoutFaintBodyTerms(terms);
+}
+
+/** Bounds the memory that long instructions take. No other field loses a term. */
+function withoutFaintBodyTerms(terms: Map<string, SkillTerm>): Map<string, SkillTerm> {
+  const strongestFirst = [...terms].sort(([, a], [, b]) => b.weight - a.weight);
+  return new Map(
+    strongestFirst.filter(([, { fields }], at) => at < TUNING.mostTerms || fields !== FIELDS.body.bit),
+  );
+}
+
+function textsOf(skill: RoutableSkill): Record<Field, string> {
+  const { parameters, values } = schemaTexts(skill.parametersJson);
+  return {
+    name: skill.name,
+    description: skill.description,
+    keywords: skill.keywords.join('\n'),
+    examples: skill.examples.join('\n'),
+    parameters: parameters.join('\n'),
+    values: values.join('\n'),
+    body: skill.body,
+  };
+}
+
+/** What a schema says in its author's words, without JSON Schema's own vocabulary. */
+function schemaTexts(json: string): { parameters: string[]; values: string[] } {
+  const parameters: string[] = [];
+  const values: string[] = [];
+  function visit(node: unknown, depth: number): void {
+    if (typeof node !== 'object' || node === null || depth > DEEPEST_SCHEMA) return;
+    for (const [key, value] of Object.entries(node) as [string, unknown][]) {
+      if (key === 'description' && typeof value === 'string') parameters.push(value);
+      else if (key === 'enum' && Array.isArray(value)) {
+        values.push(value.filter((choice) => typeof choice === 'string').join('\n'));
+      } else if (key === 'properties' && typeof value === 'object' && value !== null) {
+        for (const [name, schema] of Object.entries(value)) {
+          parameters.push(name);
+          visit(schema, depth + 1);
+        }
+      } else visit(value, depth + 1);
+    }
+  }
+  try {
+    if (json) visit(JSON.parse(json), 0);
+  } catch {
+    // The loader reports a broken schema; the skill's other fields still route.
+  }
+  return { parameters, values };
+}
