@@ -15,8 +15,10 @@ export const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
 /** Carries one encoded request, and yields the encoded responses: exactly one for a unary method. */
 export type Transport = (method: DescMethod, request: Uint8Array, call: Call) => AsyncIterable<Uint8Array>;
 
+type Init = Record<string, unknown>;
+
 export function createClient<S extends DescService>(service: S, transport: Transport): Client<S> {
-  async function* stream(method: DescMethod, request: object, options: CallOptions): AsyncGenerator<Message> {
+  async function* stream(method: DescMethod, request: Init, options: CallOptions): AsyncGenerator<Message> {
     const { signal, release } = callSignal(method, options);
     try {
       signal.throwIfAborted();
@@ -31,7 +33,7 @@ export function createClient<S extends DescService>(service: S, transport: Trans
     }
   }
 
-  async function unary(method: DescMethod, request: object, options: CallOptions): Promise<Message> {
+  async function unary(method: DescMethod, request: Init, options: CallOptions): Promise<Message> {
     let last: Message | undefined;
     for await (const response of stream(method, request, options)) last = response;
     if (!last) throw new HermesError('unavailable', `${method.name} ended with no response.`);
@@ -40,7 +42,7 @@ export function createClient<S extends DescService>(service: S, transport: Trans
 
   const methods = service.methods.map((method) => [
     method.localName,
-    (request: object, options: CallOptions) =>
+    (request: Init, options: CallOptions) =>
       (method.methodKind === 'unary' ? unary : stream)(method, request, options),
   ]);
   return Object.fromEntries(methods) as Client<S>;

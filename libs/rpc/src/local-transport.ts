@@ -2,7 +2,8 @@ import { create, fromBinary, toBinary, type DescService, type Message } from '@b
 import type { Transport } from './client.js';
 import type { Call, Service } from './service.js';
 
-type Handler = (request: Message, call: Call) => Promise<object> | AsyncIterable<object>;
+type Init = Record<string, unknown>;
+type Handler = (request: Message, call: Call) => Promise<Init> | AsyncIterable<Init>;
 
 /** Calls a service in this process. Messages are still encoded, so no app can lean on shared objects. */
 export function localTransport<S extends DescService>(_service: S, handlers: Service<S>): Transport {

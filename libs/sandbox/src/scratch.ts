@@ -1,0 +1,59 @@
+import { chownSync, cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { chown, mkdir, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const NOBODY = 65534;
+
+/** Started by root, a sandbox would still be root to the host's files and limits. */
+export const sandboxUser: { uid: number; gid: number } | undefined =
+  process.getuid?.() === 0 && process.platform === 'linux' ? { uid: NOBODY, gid: NOBODY } : undefined;
+
+/**
+ * This process's temporary folders: unpacked skills and working folders. They are not under the data
+ * folder, which the sandbox's user may be unable to reach.
+ */
+export class Scratch {
+  readonly root = realpathSync(mkdtempSync(join(tmpdir(), 'hsr-')));
+  readonly hosts = join(this.root, 'host');
+  private made = 0;
+  private readonly removeAll = (): void => {
+    try {
+      rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
+    } catch {
+      // A skill made something unremovable; the system clears its temporary folder in time.
+    }
+  };
+
+  constructor() {
+    mkdirSync(this.hosts);
+    cpSync(fileURLToPath(new URL('../host', import.meta.url)), this.hosts, { recursive: true });
+    if (sandboxUser) {
+      for (const path of ['', 'host', 'host/host.mjs', 'host/host.py'])
+        chownSync(join(this.root, path), NOBODY, NOBODY);
+    }
+    process.once('exit', this.removeAll);
+  }
+
+  async newFolder(): Promise<string> {
+    const folder = join(this.root, String(++this.made));
+    await mkdir(folder);
+    await giveToSandbox(folder);
+    return folder;
+  }
+
+  /** Only for a folder that no living sandbox can write to. */
+  async remove(folder: string): Promise<void> {
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
+  }
+
+  close(): void {
+    process.off('exit', this.removeAll);
+    this.removeAll();
+  }
+}
+
+export async function giveToSandbox(path: string): Promise<void> {
+  if (sandboxUser) await chown(path, sandboxUser.uid, sandboxUser.gid);
+}

@@ -1,0 +1,63 @@
+import { spawn, type ChildProcess, type StdioOptions } from 'node:child_process';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname } from 'node:path';
+import { findPythons, locate } from './programs.js';
+import { skillEnvironment, type Launch, type Runner, type View } from './runner.js';
+import type { Scratch } from './scratch.js';
+
+const CONFINED_HEAP_MB = 512;
+
+/** A plain child process with a scrubbed environment. It limits accidents; it does not contain an attack. */
+export class Unsandboxed implements Runner {
+  readonly name = 'none';
+  private readonly hosts: string;
+  private readonly python: string | undefined;
+  private readonly path: string;
+
+  static async probe(scratch: Scratch): Promise<Unsandboxed> {
+    for await (const python of findPythons()) return new Unsandboxed(scratch, python.executable);
+    return new Unsandboxed(scratch, undefined);
+  }
+
+  private constructor(scratch: Scratch, python: string | undefined) {
+    this.hosts = scratch.hosts;
+    this.python = python;
+    this.path = [process.env.PATH, dirname(process.execPath)].filter(Boolean).join(delimiter);
+  }
+
+  view(launch: Launch): View {
+    return { skill: launch.skillFolder, work: launch.workFolder, hosts: this.hosts };
+  }
+
+  spawn([program = '', ...args]: string[], launch: Launch, stdio: StdioOptions): ChildProcess {
+    const view = this.view(launch);
+    const executable = { node: process.execPath, python3: this.python }[program] ?? program;
+    const flags = program === 'node' && launch.confine ? permissionFlags(view) : [];
+    return spawn(executable, [...flags, ...args], {
+      // Windows programs do not start without SystemRoot.
+      env: { ...skillEnvironment(view), PATH: this.path, HOME: tmpdir(), SystemRoot: process.env.SystemRoot },
+      cwd: view[launch.startIn],
+      stdio,
+      detached: process.platform !== 'win32',
+      windowsHide: true,
+    });
+  }
+
+  has(program: string): boolean {
+    if (program === 'python3' || program === 'python') return this.python !== undefined;
+    return locate(program, this.path).length > 0;
+  }
+}
+
+function permissionFlags(view: View): string[] {
+  const flag = process.allowedNodeEnvironmentFlags.has('--permission')
+    ? '--permission'
+    : '--experimental-permission';
+  return [
+    flag,
+    '--no-warnings',
+    `--max-old-space-size=${CONFINED_HEAP_MB}`,
+    ...[view.hosts, view.skill, view.work].map((folder) => `--allow-fs-read=${folder}`),
+    `--allow-fs-write=${view.work}`,
+  ];
+}
