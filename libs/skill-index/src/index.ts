@@ -1,0 +1,6 @@
+export { ALL_TEAMS, canUse, versionFor } from './access.js';
+export type { CallCounts } from './call-counts.js';
+export { IndexFollower, type IndexChange } from './follower.js';
+export { openLocalIndex } from './local-index.js';
+export { openRedisIndex } from './redis-index.js';
+export type { IndexWrite, SkillIndex } from './skill-index.js';

@@ -1,0 +1,1 @@
+export { SkillStore } from './skill-store.js';
