@@ -70,7 +70,7 @@ export async function openMemcached(options: CacheLimits & { url: string }): Pro
 }
 
 /** Hashed, as the server takes no key over 250 bytes. */
-function itemKey(key: string, part: number): string {
+export function itemKey(key: string, part: number): string {
   return `hermes:cache:${createHash('sha256').update(key).digest('base64url')}:${part}`;
 }
 
