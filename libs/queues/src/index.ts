@@ -1,0 +1,3 @@
+export { openLocalQueue } from './local-queue.js';
+export type { JobQueue } from './queue.js';
+export { openRedisQueue } from './redis-queue.js';
