@@ -4,3 +4,5 @@ export { IndexFollower, type IndexChange } from './follower.js';
 export { openLocalIndex } from './local-index.js';
 export { openRedisIndex } from './redis-index.js';
 export type { IndexWrite, SkillIndex } from './skill-index.js';
+export { decodeStamp, encodeStamp, type Stamp } from './stamp.js';
+export { INDEX_JOB_FORMAT, openIndexQueue, type IndexQueue } from './index-queue.js';

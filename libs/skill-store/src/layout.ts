@@ -66,6 +66,13 @@ export function placeOf(key: string): Place | undefined {
   return undefined;
 }
 
+/** The skills whose record, and those whose source folder, one of these keys belongs to. */
+export function skillsAt(keys: string[]): { skills: string[]; sources: string[] } {
+  const ids = { skills: new Set<string>(), source: new Set<string>() };
+  for (const place of keys.map(placeOf)) if (place && 'id' in place) ids[place.area].add(place.id);
+  return { skills: [...ids.skills], sources: [...ids.source] };
+}
+
 /** Keeps what is safe in any file name and has no other case; each other byte becomes "~" and its hex. */
 function escapeName(name: string): string {
   return name.replace(/^\.|[^a-z0-9._\p{Lo}-]/gu, (character) =>

@@ -49,9 +49,9 @@ export class SkillStore {
     return stored && Buffer.compare(stored.bytes, bytes) === 0 ? false : this.objects.put(key, bytes);
   }
 
-  async getRecord(id: string): Promise<SkillRecord | undefined> {
+  async getRecord(id: string): Promise<{ record: SkillRecord; etag: string } | undefined> {
     const stored = await this.objects.get(recordKey(id));
-    return stored && decodeRecord(stored.bytes, id);
+    return stored && { record: decodeRecord(stored.bytes, id), etag: stored.etag };
   }
 
   /**
@@ -66,10 +66,8 @@ export class SkillStore {
     const key = recordKey(id);
     for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
       await this.objects.refresh?.();
-      const stored = await this.objects.get(key);
-      const record = stored
-        ? decodeRecord(stored.bytes, id)
-        : create(SkillRecordSchema, { formatVersion: RECORD_FORMAT });
+      const stored = await this.getRecord(id);
+      const record = stored?.record ?? create(SkillRecordSchema, { formatVersion: RECORD_FORMAT });
       const before = encodeRecord(record);
       await edit(record);
       if (before.equals(encodeRecord(record))) return { record, changed: false };
@@ -96,7 +94,8 @@ export class SkillStore {
     return etags;
   }
 
-  private async getContent(key: string): Promise<Uint8Array> {
+  /** Not verified. A local copy that lacks it is brought up to date first. */
+  async getContent(key: string): Promise<Uint8Array> {
     let stored = await this.objects.get(key);
     if (!stored && this.objects.refresh) {
       await this.objects.refresh();
@@ -107,6 +106,7 @@ export class SkillStore {
   }
 }
 
+/** Throws unless the bytes are the package that `hash` names. */
 export function decodePackage(bytes: Uint8Array, hash: string): SkillPackage {
   let pkg: SkillPackage;
   try {
@@ -119,7 +119,7 @@ export function decodePackage(bytes: Uint8Array, hash: string): SkillPackage {
 }
 
 /** JSON, so that a person can read it in a bucket and in a git history. */
-function encodeRecord(record: SkillRecord): Buffer {
+export function encodeRecord(record: SkillRecord): Buffer {
   return Buffer.from(
     `${toJsonString(SkillRecordSchema, record, { prettySpaces: 2, useProtoFieldName: true })}\n`,
   );

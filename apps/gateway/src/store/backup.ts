@@ -1,0 +1,55 @@
+import type { MessageInitShape } from '@bufbuild/protobuf';
+import { timestampNow } from '@bufbuild/protobuf/wkt';
+import type {
+  Caller,
+  ExportStoreResponseSchema,
+  ImportedObject,
+  ImportObjectsResponseSchema,
+} from '@hermes/proto';
+import { requireRole, type Call } from '@hermes/rpc';
+import { ARCHIVE, exportStore, importObjects, PIECE_BYTES, type SkillStore } from '@hermes/skill-store';
+import { authorOf } from './access.js';
+import { announce } from './announce.js';
+import type { StoreServiceOptions } from './options.js';
+import { takePayload } from './uploads.js';
+
+export async function* exportPieces(
+  store: SkillStore,
+  { caller, signal }: Call,
+): AsyncGenerator<MessageInitShape<typeof ExportStoreResponseSchema>> {
+  requireRole(caller, 'admin', 'export the store');
+  yield {
+    item: { case: 'header', value: { ...ARCHIVE, exported: { by: authorOf(caller), at: timestampNow() } } },
+  };
+  for await (const found of exportStore(store)) {
+    signal.throwIfAborted();
+    if ('problem' in found) {
+      yield { item: { case: 'problem', value: found.problem } };
+      continue;
+    }
+    const { key, bytes } = found;
+    for (let start = 0; start === 0 || start < bytes.length; start += PIECE_BYTES) {
+      const end = start + PIECE_BYTES;
+      yield {
+        item: {
+          case: 'piece',
+          value: { key, content: bytes.subarray(start, end), more: end < bytes.length },
+        },
+      };
+    }
+  }
+}
+
+export async function importBatch(
+  { store, queue }: StoreServiceOptions,
+  batch: ImportedObject[],
+  caller: Caller,
+): Promise<MessageInitShape<typeof ImportObjectsResponseSchema>> {
+  requireRole(caller, 'admin', 'import a store');
+  const objects = [];
+  for (const { key, payload } of batch)
+    objects.push({ key, bytes: await takePayload(store, caller, payload) });
+  const { changed, unchanged, problems } = await importObjects(store, objects, authorOf(caller));
+  const notices = await announce(queue, [...changed, ...unchanged]);
+  return { skillsChanged: changed.length, skillsUnchanged: unchanged.length, problems, notices };
+}

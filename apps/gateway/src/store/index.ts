@@ -1,0 +1,2 @@
+export { addBucketEventRoute } from './bucket-events.js';
+export { createStoreService } from './store-service.js';

@@ -1,0 +1,12 @@
+import type { Caller, Skill } from '@hermes/proto';
+import type { IndexQueue, SkillIndex } from '@hermes/skill-index';
+import type { SkillStore } from '@hermes/skill-store';
+
+export interface StoreServiceOptions {
+  store: SkillStore;
+  /** Only read here. */
+  index: SkillIndex;
+  queue: IndexQueue;
+  /** Sees each skill before it is stored. Its lines go to the publisher as notices; it throws to refuse. */
+  guard?: (skill: Skill, caller: Caller) => Promise<string[]>;
+}

@@ -1,0 +1,67 @@
+import { fromBinary, type MessageInitShape } from '@bufbuild/protobuf';
+import { HermesError } from '@hermes/errors';
+import {
+  SkillPackageSchema,
+  type Payload,
+  type PublishResultSchema,
+  type PublishSkillsRequest,
+  type PublishSkillsResponseSchema,
+  type SkillPackage,
+} from '@hermes/proto';
+import { requireRole, type Call } from '@hermes/rpc';
+import { formatWarning } from '@hermes/skill-format';
+import { damageIn, publish, skillToPublish } from '@hermes/skill-store';
+import pLimit from 'p-limit';
+import { authorOf, teamFor } from './access.js';
+import { announce } from './announce.js';
+import type { StoreServiceOptions } from './options.js';
+import { takePayload } from './uploads.js';
+
+const PARALLEL_SKILLS = 16;
+
+export async function publishSkills(
+  { store, queue, guard }: StoreServiceOptions,
+  request: PublishSkillsRequest,
+  { caller, signal }: Call,
+): Promise<MessageInitShape<typeof PublishSkillsResponseSchema>> {
+  requireRole(caller, 'publisher', 'publish');
+  const team = teamFor(caller, request.team);
+  const { canaryPercent, packages } = request;
+  // Unchanged skills too: publishing again then mends an index that missed the first time.
+  const stored: string[] = [];
+
+  async function publishOne(payload: Payload): Promise<MessageInitShape<typeof PublishResultSchema>> {
+    signal.throwIfAborted();
+    let id = '';
+    try {
+      const pkg = decode(await takePayload(store, caller, payload));
+      const skill = skillToPublish(pkg, team);
+      id = skill.id;
+      const notices = [...skill.warnings.map(formatWarning), ...((await guard?.(skill, caller)) ?? [])];
+      const outcome = await publish(store, { id, pkg, canaryPercent, by: authorOf(caller) });
+      stored.push(id);
+      return { id, hash: pkg.hash, ...outcome, notices };
+    } catch (error) {
+      return { id, error: damageIn(error) };
+    }
+  }
+
+  // An upload can be hundreds of megabytes, so those are held one at a time.
+  const limit = pLimit(packages.some(({ uploadId }) => uploadId) ? 1 : PARALLEL_SKILLS);
+  try {
+    const results = await limit.map(packages, publishOne);
+    return { results, notices: await announce(queue, stored) };
+  } catch (error) {
+    limit.clearQueue();
+    await announce(queue, stored);
+    throw error;
+  }
+}
+
+function decode(bytes: Uint8Array): SkillPackage {
+  try {
+    return fromBinary(SkillPackageSchema, bytes);
+  } catch (cause) {
+    throw new HermesError('invalid_request', 'This is not an encoded SkillPackage.', { cause });
+  }
+}

@@ -1,0 +1,145 @@
+import { create, type MessageInitShape } from '@bufbuild/protobuf';
+import { HermesError, messageOf } from '@hermes/errors';
+import {
+  ReleaseSchema,
+  type Caller,
+  type ChangeReleaseRequest,
+  type ChangeReleaseResponseSchema,
+  type ListReleasesResponseSchema,
+  type ListVersionsResponseSchema,
+  type Release,
+  type SkillRecord,
+} from '@hermes/proto';
+import { requireRole } from '@hermes/rpc';
+import { ALL_TEAMS, decodeStamp } from '@hermes/skill-index';
+import {
+  checkTeam,
+  damageIn,
+  findVersion,
+  numberOf,
+  promote,
+  rollBack,
+  setCanary,
+  splitId,
+  unpublish,
+  type SkillStore,
+} from '@hermes/skill-store';
+import pLimit from 'p-limit';
+import { authorOf, fullId, isAdmin, requireOwner, teamFor } from './access.js';
+import { announce } from './announce.js';
+import type { StoreServiceOptions } from './options.js';
+
+export async function changeRelease(
+  { store, queue }: StoreServiceOptions,
+  request: ChangeReleaseRequest,
+  caller: Caller,
+): Promise<MessageInitShape<typeof ChangeReleaseResponseSchema>> {
+  requireRole(caller, 'publisher', 'change a release');
+  const id = fullId(caller, request.id);
+  const { record, changed } = await store.updateRecord(id, authorOf(caller), async (record) => {
+    const before = [record.stable, record.canary, ''];
+    apply(requireOwner(caller, id, record), request.change);
+    // Never move a skill to a version that the store has lost.
+    for (const hash of [record.stable, record.canary]) {
+      if (!before.includes(hash)) await store.getPackage({ team: splitId(id).team, hash });
+    }
+  });
+  return { release: toRelease(id, record), changed, notices: await announce(queue, [id]) };
+}
+
+function apply(record: SkillRecord, change: ChangeReleaseRequest['change']): void {
+  switch (change.case) {
+    case 'rollback':
+      return rollBack(record, change.value);
+    case 'unpublish':
+      return unpublish(record);
+    case 'promote':
+      return promote(record);
+    case 'canary': {
+      const { percent, version } = change.value;
+      return setCanary(record, percent, version ? findVersion(record, version) : undefined);
+    }
+    case 'share':
+      record.sharedWith = [...new Set([...record.sharedWith, audience(change.value)])].sort();
+      return;
+    case 'unshare':
+      return unshare(record, audience(change.value));
+    default:
+      throw new HermesError('invalid_request', 'The request names no change.');
+  }
+}
+
+function audience(team: string): string {
+  return team === 'all' ? ALL_TEAMS : checkTeam(team);
+}
+
+function unshare(record: SkillRecord, team: string): void {
+  if (team !== ALL_TEAMS && record.sharedWith.includes(ALL_TEAMS)) {
+    throw new HermesError(
+      'conflict',
+      'It is shared with all teams. Unshare it from all, then share it with some.',
+    );
+  }
+  record.sharedWith = team === ALL_TEAMS ? [] : record.sharedWith.filter((other) => other !== team);
+}
+
+export async function readOwnRecord(store: SkillStore, caller: Caller, id: string): Promise<SkillRecord> {
+  await store.objects.refresh?.();
+  return requireOwner(caller, id, (await store.getRecord(id))?.record);
+}
+
+export async function listVersions(
+  { store, index }: StoreServiceOptions,
+  id: string,
+  caller: Caller,
+): Promise<MessageInitShape<typeof ListVersionsResponseSchema>> {
+  const record = await readOwnRecord(store, caller, id);
+  const notices: string[] = [];
+  const counts = await index.callCounts.read(id).catch((error: unknown) => {
+    notices.push(`Calls and errors are not known. ${messageOf(error)}`);
+  });
+  const versions = record.versions.map(({ hash, published }, i) => ({
+    ...{ number: i + 1, hash, published },
+    ...counts?.get(hash),
+  }));
+  return { release: toRelease(id, record), versions, notices };
+}
+
+export async function listReleases(
+  { store, index }: StoreServiceOptions,
+  team: string,
+  caller: Caller,
+): Promise<MessageInitShape<typeof ListReleasesResponseSchema>> {
+  await store.objects.refresh?.();
+  const teams = !team && isAdmin(caller) ? await store.teams() : [teamFor(caller, team)];
+  const ids = (
+    await pLimit(8).map(teams, async (name) => [...(await store.listRecords(name)).keys()])
+  ).flat();
+  const notices: string[] = [];
+  const stamps = await index.stamps().catch((error: unknown) => void notices.push(messageOf(error)));
+
+  const releases = await pLimit(16).map(ids.sort(), async (id) => {
+    try {
+      const { record } = (await store.getRecord(id)) ?? {};
+      if (!record?.versions.length && !record?.source) return [];
+      const release = toRelease(id, record);
+      release.problem ||= decodeStamp(stamps?.get(id)).problem ?? '';
+      return [release];
+    } catch (error) {
+      return [create(ReleaseSchema, { id, problem: damageIn(error) })];
+    }
+  });
+  return { releases: releases.flat(), notices };
+}
+
+function toRelease(id: string, record: SkillRecord): Release {
+  return create(ReleaseSchema, {
+    id,
+    stable: numberOf(record, record.stable),
+    canary: numberOf(record, record.canary),
+    canaryPercent: record.canaryPercent,
+    sharedWith: record.sharedWith.map((team) => (team === ALL_TEAMS ? 'all' : team)),
+    hasSourceFolder: record.source !== undefined,
+    problem: record.source?.problem && `its source folder was not taken: ${record.source.problem}`,
+  });
+}

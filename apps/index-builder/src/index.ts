@@ -1,0 +1,1 @@
+export { createIndexBuilder, type IndexBuilder } from './index-builder.js';
