@@ -7,6 +7,7 @@ import {
   type Message,
 } from '@bufbuild/protobuf';
 import { HermesError, toHermesError } from '@hermes/errors';
+import { withDeadline } from './deadline.js';
 import type { Call, CallOptions, Client } from './service.js';
 
 /** The same on every transport, so that what works in one process works across several. */
@@ -19,7 +20,8 @@ type Init = Record<string, unknown>;
 
 export function createClient<S extends DescService>(service: S, transport: Transport): Client<S> {
   async function* stream(method: DescMethod, request: Init, options: CallOptions): AsyncGenerator<Message> {
-    const { signal, release } = callSignal(method, options);
+    const late = (): Error => new HermesError('timeout', `${method.name} passed its deadline.`);
+    const { signal, release } = withDeadline(options.signal, options.timeoutMs, late);
     try {
       signal.throwIfAborted();
       const bytes = withinLimit(toBinary(method.input, create(method.input, request)));
@@ -46,24 +48,6 @@ export function createClient<S extends DescService>(service: S, transport: Trans
       (method.methodKind === 'unary' ? unary : stream)(method, request, options),
   ]);
   return Object.fromEntries(methods) as Client<S>;
-}
-
-function callSignal(method: DescMethod, options: CallOptions): { signal: AbortSignal; release: () => void } {
-  if (options.signal && options.timeoutMs === undefined) return { signal: options.signal, release: () => {} };
-  const controller = new AbortController();
-  const cancel = (): void => controller.abort(options.signal?.reason);
-  const late = (): void =>
-    controller.abort(new HermesError('timeout', `${method.name} passed its deadline.`));
-  const timer = options.timeoutMs === undefined ? undefined : setTimeout(late, options.timeoutMs);
-  if (options.signal?.aborted) cancel();
-  options.signal?.addEventListener('abort', cancel);
-  return {
-    signal: controller.signal,
-    release: () => {
-      clearTimeout(timer);
-      options.signal?.removeEventListener('abort', cancel);
-    },
-  };
 }
 
 function withinLimit(bytes: Uint8Array): Uint8Array {

@@ -1,3 +1,5 @@
 export { createClient, MAX_MESSAGE_BYTES, type Transport } from './client.js';
-export { localTransport, untilAborted } from './local-transport.js';
+export { untilAborted, withDeadline } from './deadline.js';
+export { framesOf, httpTransport, RPC_CONTENT_TYPE } from './http-transport.js';
+export { localTransport } from './local-transport.js';
 export { requireRole, type Call, type CallOptions, type Client, type Service } from './service.js';

@@ -1,5 +1,6 @@
 import { create, fromBinary, toBinary, type DescService, type Message } from '@bufbuild/protobuf';
 import type { Transport } from './client.js';
+import { untilAborted } from './deadline.js';
 import type { Call, Service } from './service.js';
 
 type Init = Record<string, unknown>;
@@ -13,14 +14,4 @@ export function localTransport<S extends DescService>(_service: S, handlers: Ser
     const responses = Symbol.asyncIterator in result ? result : [await untilAborted(result, call.signal)];
     for await (const response of responses) yield toBinary(method.output, create(method.output, response));
   };
-}
-
-/** Settles as `work` does, or rejects when the signal aborts. The work itself goes on. */
-export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason as Error);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }

@@ -1,4 +1,5 @@
 export { checkArguments, schemaProblem, type JsonSchema } from './arguments.js';
+export { skillAsJson } from './as-json.js';
 export { readCatalog } from './catalog.js';
 export { findSkillFolders, listSkillFiles, readSkillFolder } from './folder.js';
 export { checkAgentSkillsFormat } from './strict.js';

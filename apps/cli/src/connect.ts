@@ -1,0 +1,32 @@
+import { LOCAL_ADMIN } from '@hermes/gateway';
+import { httpTransport, type CallOptions } from '@hermes/rpc';
+import { createLogger } from '@hermes/telemetry';
+import type { Command } from 'commander';
+import { clientsOf, type Clients } from './clients.js';
+import { startRuntime } from './runtime.js';
+import { settingsOf } from './settings.js';
+
+export interface Connection extends Clients {
+  /** Pass it with each request. A gateway takes the caller from the key instead. */
+  call: CallOptions;
+}
+
+/** Runs a command's work against the gateway that `--url` names, or else against a runtime in this process. */
+export async function connect<T>(
+  command: Command,
+  work: (connection: Connection) => Promise<T>,
+  { stays = false } = {},
+): Promise<T> {
+  const { url, ...settings } = settingsOf(command);
+  const { env } = process;
+  const call = { caller: LOCAL_ADMIN };
+  if (url) return work({ ...clientsOf(httpTransport(url, env.HERMES_API_KEY)), call });
+
+  const logger = await createLogger({ ...settings.config.logging, plain: true });
+  const runtime = await startRuntime({ ...settings, stays, env, logger });
+  try {
+    return await work({ ...clientsOf(runtime.transport), call });
+  } finally {
+    await runtime.close();
+  }
+}

@@ -1,0 +1,73 @@
+import { randomUUID } from 'node:crypto';
+import { Ending, type CallOutcome, type TurnFinished, type Usage } from '@hermes/proto';
+import type { Connection } from '../connect.js';
+import { counted, notify, plain } from '../output.js';
+import { saveFile, type LocalAttachment } from './files.js';
+
+export interface TurnOptions {
+  session?: string;
+  out: string;
+}
+
+/** Runs one turn: the answer goes to standard output as it comes, and all else to standard error. */
+export async function showTurn(
+  connection: Connection,
+  { session, out, text, attachments }: TurnOptions & { text: string; attachments: LocalAttachment[] },
+  signal: AbortSignal,
+): Promise<{ ending: Ending; sessionId: string }> {
+  const { planner, call } = connection;
+  const sessionId = session || randomUUID().slice(-12);
+  let finished: TurnFinished | undefined;
+  let midLine = false;
+  const endLine = (): void => {
+    if (midLine) process.stdout.write('\n');
+    midLine = false;
+  };
+  const note = (line: string): void => {
+    if (process.stdout.isTTY) endLine();
+    notify(line);
+  };
+
+  try {
+    // One at a time, as together they may be more than one message holds.
+    for (const file of attachments) await planner.putFile({ sessionId, ...file }, { ...call, signal });
+    for await (const { event } of planner.runTurn({ sessionId, text }, { ...call, signal })) {
+      if (event.case === 'text') {
+        process.stdout.write(plain(event.value));
+        midLine = !event.value.endsWith('\n');
+      } else if (event.case === 'skillLoaded') note(`· read ${event.value}`);
+      else if (event.case === 'callFinished') note(describeCall(event.value));
+      else if (event.case === 'finished') finished = event.value;
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    note('Stopped.');
+  } finally {
+    endLine();
+  }
+
+  for (const { path } of finished?.files ?? []) {
+    const { content } = await planner.getFile({ sessionId, path }, call);
+    notify(`· saved ${saveFile(out, path, content)}`);
+  }
+  if (finished?.usage && !signal.aborted) notify(await describeSaving(connection, finished.usage));
+  return { ending: finished?.ending ?? Ending.CANCELLED, sessionId };
+}
+
+function describeCall({ skillId, failure, milliseconds }: CallOutcome): string {
+  return failure
+    ? `· ${skillId} failed: ${failure.message.split('\n')[0]}`
+    : `· ran ${skillId} (${Math.round(milliseconds)} ms)`;
+}
+
+/** The other way makes the same model calls, and at least one, each with every skill in place of our index and brief. */
+async function describeSaving(
+  { catalog, call }: Connection,
+  { modelCalls, promptTokens, skillTokens }: Usage,
+): Promise<string> {
+  const { skills, tokens, estimated } = await catalog.measureCatalog({}, call);
+  const everything = Math.max(0, promptTokens - skillTokens) + tokens * Math.max(1, modelCalls);
+  const shown = (estimated ? Number(everything.toPrecision(2)) : everything).toLocaleString('en-US');
+  const how = modelCalls > 0 ? ` in ${counted(modelCalls, 'model call')}` : '';
+  return `· ${counted(promptTokens, 'token')} sent${how}; loading all ${counted(skills, 'skill')} would have sent ${estimated ? 'about ' : ''}${shown}`;
+}

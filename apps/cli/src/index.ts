@@ -1,0 +1,2 @@
+export { clientsOf, type Clients } from './clients.js';
+export { startRuntime, type Runtime } from './runtime.js';

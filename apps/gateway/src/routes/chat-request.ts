@@ -1,0 +1,98 @@
+import { createHash } from 'node:crypto';
+import type { MessageInitShape } from '@bufbuild/protobuf';
+import { HermesError } from '@hermes/errors';
+import type { RunTurnRequestSchema } from '@hermes/proto';
+import { z } from 'zod';
+import type { FileLink } from './files.js';
+
+const part = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('text'), text: z.string() }),
+  z.object({ type: z.literal('refusal'), refusal: z.string() }),
+  z.object({ type: z.literal('image_url'), image_url: z.object({ url: z.string() }) }),
+  z.object({
+    type: z.literal('file'),
+    file: z.object({ filename: z.string().min(1), file_data: z.string() }),
+  }),
+]);
+
+const message = z.object({
+  role: z.enum(['system', 'developer', 'user', 'assistant', 'tool']),
+  content: z.preprocess(
+    (value) => (typeof value === 'string' ? [{ type: 'text', text: value }] : (value ?? [])),
+    z.array(part),
+  ),
+});
+
+/** Sampling fields are accepted and ignored: the runtime's configuration sets them. */
+export const chatBody = z.object({
+  model: z.string().nullish(),
+  messages: z.array(message).min(1),
+  stream: z.boolean().nullish(),
+  stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
+  n: z.literal(1, 'only one choice is supported').nullish(),
+  tools: z
+    .array(z.unknown())
+    .max(0, "this release runs its own skills, and takes no client's tools")
+    .nullish(),
+});
+
+type Message = z.output<typeof message>;
+
+const FILES_FOOTER = /\n\nFiles:(\n- \[.*\]\(\S+\))+\s*$/;
+
+/** The links that end an answer. They are taken off again when the answer comes back as history. */
+export function filesFooter(links: FileLink[]): string {
+  const lines = links.map(({ path, url }) => `\n- [${path.replace(/[\\[\]<>*`]/g, '\\$&')}](${url})`);
+  return links.length > 0 ? `\n\nFiles:${lines.join('')}` : '';
+}
+
+export function turnRequestOf(
+  messages: Message[],
+  sessionId: string,
+): MessageInitShape<typeof RunTurnRequestSchema> {
+  const spoken = messages.filter(({ role }) => role === 'user' || role === 'assistant');
+  if (spoken.at(-1)?.role !== 'user')
+    throw new HermesError('invalid_request', "messages: the last one must be the user's.");
+  // All that the user has said since the last answer is the request.
+  const start = sessionId ? spoken.length - 1 : spoken.findLastIndex(({ role }) => role === 'assistant') + 1;
+  const [earlier, latest] = [spoken.slice(0, start), spoken.slice(start)];
+  const joined = (some: Message[]): string => some.map(textOf).filter(Boolean).join('\n\n');
+  return {
+    sessionId,
+    text: joined(latest),
+    instructions: joined(messages.filter(({ role }) => role === 'system' || role === 'developer')),
+    history: earlier.map((said) => ({ role: said.role, content: textOf(said).replace(FILES_FOOTER, '') })),
+    attachments: latest.flatMap(attachmentsOf),
+    earlierAttachments: earlier.flatMap(attachmentsOf),
+  };
+}
+
+function textOf({ content }: Message): string {
+  return content
+    .flatMap((item) => {
+      if (item.type === 'text') return item.text;
+      if (item.type === 'refusal') return item.refusal;
+      return item.type === 'image_url' && !item.image_url.url.startsWith('data:') ? item.image_url.url : [];
+    })
+    .join('\n');
+}
+
+function attachmentsOf({ content }: Message): { path: string; content: Buffer }[] {
+  return content.flatMap((item) => {
+    if (item.type === 'file') return { path: item.file.filename, content: decode(item.file.file_data) };
+    if (item.type !== 'image_url' || !item.image_url.url.startsWith('data:')) return [];
+    const bytes = decode(item.image_url.url);
+    const ending = /^data:image\/(\w+)/.exec(item.image_url.url)?.[1] ?? 'bin';
+    return {
+      path: `image-${createHash('sha256').update(bytes).digest('hex').slice(0, 8)}.${ending}`,
+      content: bytes,
+    };
+  });
+}
+
+function decode(data: string): Buffer {
+  const base64 = data.replace(/^data:[^,]*;base64,/, '');
+  if (/[^\w+/=\s-]/.test(base64))
+    throw new HermesError('invalid_request', 'messages: a file must be base64, or a base64 data URL.');
+  return Buffer.from(base64, 'base64');
+}

@@ -1,0 +1,110 @@
+import { randomUUID } from 'node:crypto';
+import type { Config } from '@hermes/config';
+import { HermesError, toHermesError } from '@hermes/errors';
+import { Ending, type PlannerService } from '@hermes/proto';
+import type { Client } from '@hermes/rpc';
+import type { FastifyInstance, FastifyReply } from 'fastify';
+import type { Metrics } from '../metrics.js';
+import { chatBody, filesFooter, turnRequestOf } from './chat-request.js';
+import { EventStream } from './event-stream.js';
+import { linkFiles } from './files.js';
+import { callOf, checked, errorBody, sessionIdOf } from './request.js';
+
+interface ChatOptions {
+  config: Config;
+  planner: Client<typeof PlannerService>;
+  metrics: Metrics;
+}
+
+interface Outcome {
+  finishReason: 'stop' | 'length';
+  usage: object;
+  /** What OpenAI's format has no place for. */
+  hermes: object;
+}
+
+const now = (): number => Math.floor(Date.now() / 1000);
+
+export function addChatRoutes(app: FastifyInstance, options: ChatOptions): void {
+  const agent = {
+    id: options.config.agent.name,
+    object: 'model',
+    created: now(),
+    owned_by: 'hermes-skill-runtime',
+  };
+  app.get('/v1/models', async () => ({ object: 'list', data: [agent] }));
+  app.get<{ Params: { id: string } }>('/v1/models/:id', async ({ params }) => {
+    if (params.id !== agent.id) throw new HermesError('not_found', `The only model here is "${agent.id}".`);
+    return agent;
+  });
+
+  app.post('/v1/chat/completions', async (request, reply) => {
+    const body = checked(chatBody, request.body);
+    const turn = turnRequestOf(body.messages, sessionIdOf(request));
+    const head = { id: `chatcmpl-${randomUUID()}`, created: now(), model: body.model ?? agent.id };
+    if (!body.stream) {
+      let content = '';
+      const { finishReason, ...rest } = await converse(options, turn, reply, (text) => (content += text));
+      const choice = {
+        index: 0,
+        message: { role: 'assistant', content, refusal: null },
+        logprobs: null,
+        finish_reason: finishReason,
+      };
+      return { ...head, object: 'chat.completion', choices: [choice], ...rest };
+    }
+
+    const stream = new EventStream(reply);
+    const chunk = (fields: object): void =>
+      stream.send({ ...head, object: 'chat.completion.chunk', ...fields });
+    let opening: object = { role: 'assistant' };
+    try {
+      const { finishReason, usage, hermes } = await converse(options, turn, reply, (content) => {
+        chunk({ choices: [{ index: 0, delta: { ...opening, content }, finish_reason: null }] });
+        opening = {};
+      });
+      chunk({ choices: [{ index: 0, delta: opening, finish_reason: finishReason }], hermes });
+      if (body.stream_options?.include_usage) chunk({ choices: [], usage });
+    } catch (error) {
+      if (!stream.begun) throw error;
+      stream.send(errorBody(toHermesError(error)));
+    } finally {
+      stream.end();
+    }
+  });
+}
+
+/** Runs the turn, handing over its text as it comes. A caller that wants no stream collects it. */
+async function converse(
+  { config, planner, metrics }: ChatOptions,
+  turn: ReturnType<typeof turnRequestOf>,
+  reply: FastifyReply,
+  onText: (text: string) => void,
+): Promise<Outcome> {
+  let sessionId = '';
+  for await (const { event } of planner.runTurn(turn, callOf(reply))) {
+    if (event.case === 'text') onText(event.value);
+    if (event.case === 'started') {
+      sessionId = event.value.sessionId;
+      reply.header('x-session-id', reply.request.headers['x-session-id'] || sessionId);
+    }
+    if (event.case !== 'finished') continue;
+
+    const { ending, usage, skillIds } = event.value;
+    const { promptTokens = 0, completionTokens = 0, cachedTokens = 0 } = usage ?? {};
+    const files = linkFiles(reply.request, config, sessionId, event.value.files);
+    if (files.length > 0) onText(filesFooter(files));
+    metrics.countTurn(event.value);
+    return {
+      finishReason: ending === Ending.CUT_OFF ? 'length' : 'stop',
+      usage: {
+        prompt_tokens: promptTokens,
+        completion_tokens: completionTokens,
+        total_tokens: promptTokens + completionTokens,
+        prompt_tokens_details: { cached_tokens: cachedTokens },
+      },
+      hermes: { session_id: sessionId, ending: Ending[ending].toLowerCase(), skills: skillIds, files },
+    };
+  }
+  throw new HermesError('unavailable', 'The turn ended with no outcome.');
+}

@@ -1,0 +1,55 @@
+import type { Config } from '@hermes/config';
+import type { CatalogService, PlannerService } from '@hermes/proto';
+import type { Client } from '@hermes/rpc';
+import { skillAsJson } from '@hermes/skill-format';
+import type { FastifyInstance } from 'fastify';
+import { z } from 'zod';
+import { linkFiles } from './files.js';
+import { callOf, checked, sessionIdOf } from './request.js';
+
+const MAX_LIMIT = 100_000;
+
+const listQuery = z.object({
+  query: z.string().optional(),
+  after: z.string().optional(),
+  limit: z.preprocess(
+    (value) => value || undefined,
+    z.coerce.number().int().min(1).max(MAX_LIMIT).optional(),
+  ),
+});
+
+/** Strict, as a misspelt `dry_run` must not run the skill. */
+const runBody = z.strictObject({
+  skill: z.string().min(1),
+  arguments: z.record(z.string(), z.unknown()).nullish(),
+  dry_run: z.boolean().nullish(),
+});
+
+export function addSkillRoutes(
+  app: FastifyInstance,
+  config: Config,
+  { planner, catalog }: { planner: Client<typeof PlannerService>; catalog: Client<typeof CatalogService> },
+): void {
+  app.get('/v1/skills', async (request, reply) => {
+    const { skills, hasMore } = await catalog.listSkills(checked(listQuery, request.query), callOf(reply));
+    return { object: 'list', data: skills.map(skillAsJson), has_more: hasMore };
+  });
+
+  app.post('/v1/skills/run', async (request, reply) => {
+    const body = checked(runBody, request.body);
+    const { resultJson, files, sessionId } = await planner.runSkill(
+      {
+        skillId: body.skill,
+        argumentsJson: JSON.stringify(body.arguments ?? {}),
+        dryRun: body.dry_run ?? false,
+        sessionId: sessionIdOf(request),
+      },
+      callOf(reply),
+    );
+    const made = files.length > 0 && {
+      session_id: sessionId,
+      files: linkFiles(request, config, sessionId, files),
+    };
+    return { result: JSON.parse(resultJson) as unknown, ...made };
+  });
+}

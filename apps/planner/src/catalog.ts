@@ -1,0 +1,124 @@
+import { CatalogSize } from '@hermes/context';
+import { HermesError } from '@hermes/errors';
+import type { Caller, IndexEntry, Skill, Warning } from '@hermes/proto';
+import type { HistoryMessage, Route, Router } from '@hermes/router';
+import { canUse, versionFor } from '@hermes/skill-index';
+import { closest } from 'fastest-levenshtein';
+import { Rules } from './rules.js';
+
+/** One id's skill, without its instructions: those stay in the tiers. */
+export interface Entry {
+  skill: Skill;
+  /** Who may use a published skill, and its canary. Everyone may use a local one. */
+  published?: IndexEntry;
+  /** Why it is not offered here. Empty if it is. */
+  unavailable: string;
+  /** A built-in file tool beside someone's own skills: turns have it, but it is not listed or routed to. */
+  builtIn: boolean;
+}
+
+/** A planner's own copy of every skill's metadata. Each way in takes the caller, and filters by it. */
+export class Catalog {
+  /** Local files that could not be loaded. */
+  problems: Warning[] = [];
+  /** The skills through which a model reads and writes the workspace. */
+  readonly fileSkills = new Set<string>();
+  readonly rules = new Rules();
+  readonly size = new CatalogSize();
+  private readonly entries = new Map<string, Entry>();
+  private sortedIds: string[] | undefined;
+
+  constructor(readonly router: Router) {}
+
+  /** `entry.skill` comes with its instructions, which are indexed and then let go. */
+  put(entry: Entry): void {
+    const { skill, published } = entry;
+    this.remove(skill.id);
+    if (!entry.unavailable && !entry.builtIn) this.router.put(skill);
+    if (!entry.unavailable) this.rules.put(skill);
+    this.size.note(skill);
+    const light = withoutBody(skill);
+    const canary = published?.canary && withoutBody(published.canary);
+    this.entries.set(skill.id, {
+      ...entry,
+      skill: light,
+      published: published && { ...published, stable: light, canary },
+    });
+  }
+
+  remove(id: string): void {
+    this.sortedIds = undefined;
+    if (!this.entries.delete(id)) return;
+    this.router.remove(id);
+    this.rules.remove(id);
+    this.size.forget(id);
+    this.fileSkills.delete(id);
+  }
+
+  has(id: string): boolean {
+    return this.entries.has(id);
+  }
+
+  /** The entry with the version that this caller gets. A team's own skills go by their bare names too. */
+  find(id: string, caller: Caller): Entry | undefined {
+    const entry = this.entries.get(id) ?? this.entries.get(`${caller.team}/${id}`);
+    if (!entry?.published) return entry;
+    return canUse(entry.published, caller)
+      ? { ...entry, skill: versionFor(entry.published, caller) }
+      : undefined;
+  }
+
+  /** Those of the ids that the caller can use now. */
+  usable(ids: string[], caller: Caller): Skill[] {
+    return ids.flatMap((id) => {
+      const entry = this.find(id, caller);
+      return entry && !entry.unavailable ? [entry.skill] : [];
+    });
+  }
+
+  /** Like `find`, but throws an error that helps to pick another. Another team's skill is simply not there. */
+  async require(id: string, caller: Caller): Promise<Entry> {
+    const entry = this.find(id, caller);
+    if (entry) return entry;
+    const { ranked } = await this.route({ query: id, limit: 5 }, caller);
+    const near =
+      ranked.length > 0
+        ? ` Did you mean "${closest(
+            id,
+            ranked.map((skill) => skill.id),
+          )}"?`
+        : '';
+    throw new HermesError('not_found', `There is no skill "${id}".${near}`);
+  }
+
+  /** By id, those with unmet requirements included. */
+  *list(caller: Caller, after = ''): Generator<Entry> {
+    for (const id of (this.sortedIds ??= [...this.entries.keys()].sort())) {
+      const entry = id > after ? this.find(id, caller) : undefined;
+      if (entry && !entry.builtIn) yield entry;
+    }
+  }
+
+  *offered(caller: Caller): Generator<Skill> {
+    for (const { skill, unavailable } of this.list(caller)) if (!unavailable) yield skill;
+  }
+
+  route(
+    request: { query: string; history?: HistoryMessage[]; limit: number },
+    caller: Caller,
+  ): Promise<Route> {
+    return this.router.route({ ...request, team: caller.team, visible: this.visibleTo(caller) });
+  }
+
+  visibleTo(caller: Caller): (id: string) => boolean {
+    return (id) => {
+      const published = this.entries.get(id)?.published;
+      return !published || canUse(published, caller);
+    };
+  }
+}
+
+/** The description is copied, as a string cut from a file would keep all of the file in memory. */
+function withoutBody(skill: Skill): Skill {
+  return skill.body ? structuredClone({ ...skill, body: '' }) : skill;
+}

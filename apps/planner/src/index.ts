@@ -1,0 +1,1 @@
+export { createPlanner, type Planner, type PlannerOptions } from './planner.js';

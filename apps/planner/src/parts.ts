@@ -1,0 +1,23 @@
+import type { Config } from '@hermes/config';
+import type { Model } from '@hermes/model';
+import type { ExecutorService } from '@hermes/proto';
+import type { Client } from '@hermes/rpc';
+import type { SessionStore } from '@hermes/sessions';
+import type { SkillUsage } from '@hermes/skill-usage';
+import type { Logger } from '@hermes/telemetry';
+import type { FileBytes } from '@hermes/workspace';
+import type { Catalog } from './catalog.js';
+
+/** What every request to one planner shares. */
+export interface Parts {
+  config: Config;
+  catalog: Catalog;
+  executor: Client<typeof ExecutorService>;
+  sessions: SessionStore;
+  usage: SkillUsage;
+  files: FileBytes;
+  model?: Model;
+  /** With no model, the line that says how to attach one. */
+  advice?: string;
+  logger: Logger;
+}

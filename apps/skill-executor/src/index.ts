@@ -1,0 +1,2 @@
+export { createExecutor, type Executor, type ExecutorOptions } from './executor.js';
+export { trustPath } from './trust.js';

@@ -1,0 +1,105 @@
+import type { Skill, SkillPackage, SkillRef, Tier } from '@hermes/proto';
+import { fillFolder, type FolderFile, type Scratch } from '@hermes/sandbox';
+import { parseSkill } from '@hermes/skill-format';
+import type { MemoryTier, PackageLoader, Resident } from '@hermes/tiers';
+
+/** What a parsed skill's objects take beside its bytes and its text. */
+const OVERHEAD_BYTES = 4096;
+
+interface Parts {
+  loader: PackageLoader;
+  memory: MemoryTier;
+  scratch: Scratch;
+}
+
+/** One version of a skill, parsed and in memory. */
+export class LoadedSkill implements Resident {
+  readonly key: string;
+  readonly skill: Skill;
+  readonly bytes: number;
+  /** Calls and sandboxes that depend on it. */
+  holders = 0;
+  private unpacked: Promise<string> | undefined;
+
+  constructor(
+    readonly ref: SkillRef,
+    readonly pkg: SkillPackage,
+    readonly loadMs: number,
+    private readonly parts: Parts & { onEvict(): void },
+  ) {
+    this.key = `parsed:${ref.hash}`;
+    this.skill = { ...parseSkill(pkg), id: ref.id, team: ref.team };
+    const content = pkg.files.reduce((sum, file) => sum + (file.content?.length ?? 0), 0);
+    this.bytes = OVERHEAD_BYTES + content + 2 * this.skill.body.length;
+  }
+
+  get inUse(): boolean {
+    return this.holders > 0;
+  }
+
+  /** Its files on disk, written when code first needs them. */
+  folder(): Promise<string> {
+    return (this.unpacked ??= this.unpack().catch((error: unknown) => {
+      this.unpacked = undefined;
+      throw error;
+    }));
+  }
+
+  async evict(): Promise<void> {
+    this.parts.onEvict();
+    await this.unpacked?.then((folder) => this.parts.scratch.remove(folder)).catch(() => {});
+  }
+
+  private async unpack(): Promise<string> {
+    const folder = await this.parts.scratch.newFolder();
+    await fillFolder(folder, this.files());
+    return folder;
+  }
+
+  private async *files(): AsyncGenerator<FolderFile> {
+    for (const file of this.pkg.files)
+      yield { path: file.path, content: await this.parts.loader.read(this.ref, file) };
+  }
+}
+
+/** The parsed half of the memory tier. Concurrent misses load once. */
+export class LoadedSkills {
+  private readonly resident = new Map<string, LoadedSkill>();
+  private readonly loading = new Map<string, Promise<Tier>>();
+
+  constructor(private readonly parts: Parts) {}
+
+  /** Runs `work` with the skill held in memory. `from` is the tier that it was fetched from, if it was. */
+  async hold<T>(
+    ref: SkillRef,
+    work: (loaded: LoadedSkill, from: Tier | undefined) => Promise<T>,
+  ): Promise<T> {
+    // Equal content under two ids is two skills: each has its own name in messages, and its own state.
+    const key = JSON.stringify([ref.team, ref.id, ref.hash]);
+    let loaded = this.resident.get(key);
+    let from: Tier | undefined;
+    while (!loaded) {
+      const loading = this.loading.get(key) ?? this.load(key, ref).finally(() => this.loading.delete(key));
+      this.loading.set(key, loading);
+      from = await loading;
+      loaded = this.resident.get(key);
+    }
+    loaded.holders++;
+    try {
+      return await work(loaded, from);
+    } finally {
+      loaded.holders--;
+      this.parts.memory.trim();
+    }
+  }
+
+  private async load(key: string, ref: SkillRef): Promise<Tier> {
+    const began = performance.now();
+    const { pkg, tier } = await this.parts.loader.load(ref);
+    const onEvict = (): void => void this.resident.delete(key);
+    const loaded = new LoadedSkill(ref, pkg, performance.now() - began, { ...this.parts, onEvict });
+    this.resident.set(key, loaded);
+    this.parts.memory.add(loaded);
+    return tier;
+  }
+}

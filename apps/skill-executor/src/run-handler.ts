@@ -1,0 +1,39 @@
+import type { Caller } from '@hermes/proto';
+import type { Runner } from '@hermes/sandbox';
+import type { CallWorkspace } from './call-workspace.js';
+import type { WarmSandbox } from './warm-sandbox.js';
+
+export interface SkillRun {
+  args: Record<string, unknown>;
+  caller: Caller;
+  runner: Runner;
+  /** Absent for a skill that does not use the conversation's files. */
+  workspace: CallWorkspace | undefined;
+  signal: AbortSignal;
+}
+
+/** Calls a warm Node or Python handler. */
+export async function runHandler({ host, launch }: WarmSandbox, run: SkillRun): Promise<unknown> {
+  const view = run.runner.view(launch);
+  const context = {
+    team: run.caller.team,
+    user: run.caller.user,
+    skill_dir: view.skill,
+    workspace: view.work,
+  };
+  const call = (): Promise<unknown> => host.request({ op: 'call', arguments: run.args, context }, run.signal);
+  if (!run.workspace) return call();
+
+  // A folder that could not be filled or emptied must not meet the next conversation.
+  const discard = async (error: unknown): Promise<never> => {
+    await host.stop();
+    throw error;
+  };
+  await run.workspace.fill(launch.workFolder).catch(discard);
+  try {
+    return await call();
+  } finally {
+    // What a killed handler left may be half written, so it is not kept.
+    if (host.alive) await run.workspace.collect(launch.workFolder).catch(discard);
+  }
+}

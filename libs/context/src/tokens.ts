@@ -1,0 +1,50 @@
+import { createRequire } from 'node:module';
+import { LRUCache } from 'lru-cache';
+
+type Tokenizer = typeof import('gpt-tokenizer/encoding/o200k_base');
+
+/** Text such as `<|endoftext|>` is only text here. */
+const OPTIONS = { disallowedSpecial: new Set<string>() };
+/** Merging is quadratic in the length of an unbroken run, so a longer one is counted in pieces. */
+const LONG_RUN = /\S{400}|\s{400}/g;
+
+let tokenizer: Tokenizer | undefined;
+const counted = new LRUCache<string, number>({
+  maxSize: 4_000_000,
+  sizeCalculation: (_, text) => text.length + 32,
+});
+
+/** In o200k. Other models' counts differ by some percent, which the reply's share of the window absorbs. */
+export function countTokens(text: string): number {
+  let count = counted.get(text);
+  if (count === undefined) {
+    // Loaded on first use: it takes longer than all else that a rule's answer needs.
+    tokenizer ??= createRequire(import.meta.url)('gpt-tokenizer/encoding/o200k_base') as Tokenizer;
+    count = 0;
+    let start = 0;
+    for (const end of [
+      ...[...text.matchAll(LONG_RUN)].map((run) => run.index + run[0].length),
+      text.length,
+    ]) {
+      count += tokenizer.countTokens(text.slice(start, end), OPTIONS);
+      start = end;
+    }
+    counted.set(text, count);
+  }
+  return count;
+}
+
+/** The start of `text` that fits in about `tokens`, and never more. */
+export function headOf(text: string, tokens: number): string {
+  if (Buffer.byteLength(text) <= tokens) return text;
+  let head = cut(text, tokens * 8);
+  for (let count = countTokens(head); count > tokens; count = countTokens(head)) {
+    head = cut(head, Math.floor(head.length * Math.min(tokens / count, 0.98)));
+  }
+  return head;
+}
+
+/** Never between the halves of a character: some servers refuse such text. */
+export function cut(text: string, length: number): string {
+  return text.slice(0, Math.max(length, 0)).replace(/[\ud800-\udbff]$/, '');
+}

@@ -1,0 +1,2 @@
+export type { OpenSession, SessionStore, TokenUsage } from './session-store.js';
+export { openSqliteSessions } from './sqlite-sessions.js';

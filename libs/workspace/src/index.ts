@@ -1,0 +1,2 @@
+export { FileBytes } from './file-bytes.js';
+export { applyChanges, MAX_FILE_BYTES, MAX_FILES, MAX_WORKSPACE_BYTES, workspacePath } from './file-map.js';
