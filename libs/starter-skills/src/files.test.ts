@@ -93,6 +93,12 @@ test('reading a workbook points to table-stats', async () => {
   await expect(call('read-file', { path: 'a.xlsx' }, workspace)).rejects.toThrow(/table-stats/);
 });
 
+test('a hidden folder is listed only when it is named', async () => {
+  const workspace = scratchFolder({ '.results/1.json': '{}', '.env': '' });
+  expect((await call('list-files', {}, workspace)).summary).toMatch(/1 file: \.env\.$/);
+  expect((await call('list-files', { path: '.results' }, workspace)).total).toBe(1);
+});
+
 test('a long listing comes in pages', async () => {
   const workspace = scratchFolder(
     Object.fromEntries(Array.from({ length: 60 }, (_, i) => [`f${i + 10}`, ''])),

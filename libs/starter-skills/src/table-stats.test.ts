@@ -45,6 +45,8 @@ suiteThatNeeds({ Python: hasPython }, 'table-stats on text files', () => {
   test.each([
     ['Windows-1252', Buffer.from(CLEAN, 'latin1'), /read as Windows-1252/],
     ['a title block', `Sales, 2024\nAccount:,4711\n\n${CLEAN}`, /header is row 4/],
+    ['figures in the title block', `Account,4711\nBalance,12.5\n\n${CLEAN}`, /header is row 4/],
+    ['several summary rows', `${CLEAN}Average,,1385.17\nMax,,3000\n`, /other rows: rows 5, 6/],
     ['a row of units', `${HEADER},,$\n${ROWS}`, /further heading: row 2/],
     ['a repeated header', CLEAN.replace('South', `${HEADER}South`), /further heading: row 3/],
     ['a footnote', `${CLEAN}\nSource: the ledger\n`, /remark.*row 6/],
@@ -70,6 +72,7 @@ suiteThatNeeds({ Python: hasPython }, 'table-stats on text files', () => {
     ['percentages beside bare numbers', withRevenues('15%', '0.2'), /no % in row 3/],
     ['words among the numbers', withRevenues('1', 'about 5'), /row 3, such as "about 5"/],
     ['an unquoted thousands comma', `${CLEAN}East,Rug,1,500\n`, /Row 5 has 4 cells/],
+    ['a comma that spills into an empty cell', 'a,revenue,c\nA,1,500,\nB,2,x\n', /Row 2 has 4 cells/],
     ['an open quote', CLEAN.replace('Desk', '"Desk'), /quote in row 3/],
     ['two columns of one name', 'revenue,revenue\n1,2\n', /letter of one: A .* B /],
     ['no such column', 'region,sales\nNorth,1\n', /The columns are region, sales/],

@@ -55,7 +55,9 @@ export function filesAt(workspace, path) {
 function walk({ name, file }) {
   const stats = lstatSync(file);
   if (!stats.isDirectory()) return stats.isFile() ? [{ name, file, bytes: stats.size }] : [];
+  // A hidden folder, such as the one where the runtime keeps long results, is seen only when it is named.
   return readdirSync(file)
+    .filter((child) => !(child.startsWith('.') && lstatSync(join(file, child)).isDirectory()))
     .sort()
     .flatMap((child) => walk({ name: name ? `${name}/${child}` : child, file: join(file, child) }));
 }

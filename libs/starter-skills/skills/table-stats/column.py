@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from grid import Cell, Number, Row, few, rows_named, text_of
 from numerals import is_missing, is_number, read_number
 from table import Table
@@ -87,8 +89,8 @@ def find_decimal_mark(table: Table, column: int) -> tuple[str, list[str]]:
 def marks_proven(cells: list[Cell]) -> dict[str, str]:
     """For each decimal mark, a value that is a number only with that mark."""
     proofs: dict[str, str] = {}
-    for cell in cells:
-        if isinstance(cell, str) and any(mark in cell for mark in ".,．，"):
+    for cell in dict.fromkeys(cells):
+        if isinstance(cell, str) and re.search("[.,．，]", cell):
             fitting = [mark for mark in OTHER_MARK if read_number(cell, mark)]
             if len(fitting) == 1:
                 proofs.setdefault(fitting[0], cell)
@@ -96,7 +98,7 @@ def marks_proven(cells: list[Cell]) -> dict[str, str]:
 
 
 def reads_two_ways(cell: Cell) -> bool:
-    return read_number(cell, ".") != read_number(cell, ",")
+    return isinstance(cell, str) and not cell.isdigit() and read_number(cell, ".") != read_number(cell, ",")
 
 
 def is_numeric(table: Table, column: int) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 
 from grid import Cell, Number
 
@@ -17,7 +18,7 @@ SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "CNY": "¥",
 # What may stand around the digits. A leading apostrophe is how a spreadsheet keeps a number as text.
 FRAME = re.compile(
     rf"'?(?P<before>[-+( ]*(?P<prefix>{CURRENCY})?[-+( ]*)"
-    r"(?P<digits>[\d.,](?:[\d.,' ]*\d)?\.?)(?P<exponent>[eE][-+]?\d{1,3})?"
+    r"(?P<digits>[\d.,](?:[\d.,' ]*\d)?\.?)(?P<exponent>[eE][-+]?0?\d\d?)?"
     rf"(?P<after>[) ]*(?P<suffix>{CURRENCY}|%)?[-) ]*)"
 )
 
@@ -29,7 +30,8 @@ def _digits(mark: str, separators: str) -> re.Pattern[str]:
 
 
 DIGITS = {".": _digits(".", ",' "), ",": _digits(",", ".' ")}
-PLAIN = re.compile(r"-?\d+")
+# Most cells of most files, which can skip the slow way.
+PLAIN = {".": re.compile(r"-?\d+(\.\d+)?"), ",": re.compile(r"-?\d+")}
 
 
 def is_missing(cell: Cell) -> bool:
@@ -39,7 +41,7 @@ def is_missing(cell: Cell) -> bool:
 def read_number(cell: Cell, decimal_mark: str) -> Number | None:
     if isinstance(cell, Number):
         return cell
-    if PLAIN.fullmatch(cell):
+    if PLAIN[decimal_mark].fullmatch(cell):
         return Number(Decimal(cell))
     # NFKC turns full-width digits and the many narrow spaces into plain ones.
     text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-").replace("’", "'")
@@ -56,6 +58,7 @@ def read_number(cell: Cell, decimal_mark: str) -> Number | None:
     return Number(-value if signs in ("-", "()") else value, SAME_CURRENCY.get(unit, unit))
 
 
+@lru_cache(maxsize=4096)
 def is_number(cell: Cell) -> bool:
     """With one decimal mark or the other."""
     return any(read_number(cell, mark) for mark in DIGITS)

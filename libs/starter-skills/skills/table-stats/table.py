@@ -80,8 +80,9 @@ def find_header(rows: list[Row], wanted_column: str | None) -> Row | None:
     """The widest row of words above the first rows that hold numbers. Titles are narrower."""
     usual = max(Counter(len(row.filled()) for row in rows).items(), key=lambda item: item[::-1])[0]
     data = [holds_data(row) and len(row.filled()) * 2 > usual for row in rows]
-    # One such row alone may be a fact in the title block, such as "Account, 4711".
-    start = next((i for i in range(len(rows)) if all(data[i : i + 2])), len(rows))
+    # A row that is alone, or narrow, may be a fact in the title block, such as "Account, 4711".
+    starts = (i for i, row in enumerate(rows) if all(data[i : i + 2]) and len(row.filled()) >= usual)
+    start = next(starts, len(rows))
     candidates = [
         (i, row)
         for i, row in enumerate(rows[:start])
@@ -146,9 +147,16 @@ def gives_units(row: Row) -> bool:
 
 def refuse_spilled_cells(rows: list[Row], header: Row, separator: str) -> None:
     """A separator inside an unquoted value moves the rest of its row into the wrong columns."""
+    width = len(header.cells)
+    # The spill may end in an empty last cell. That is harmless only if every row has one, or no number split.
+    uneven = separator == "," and any(len(row.cells) == width for row in rows)
     for row in rows:
-        if any(row.cells[len(header.cells) :]):
+        if len(row.cells) > width and (any(row.cells[width:]) or (uneven and has_split_number(row))):
             raise ValueError(
                 f"Row {row.number} has {len(row.cells)} cells, but the header in row {header.number} has "
                 f"{len(header.cells)}. Put quotes around any value that holds {separator!r}."
             )
+
+
+def has_split_number(row: Row) -> bool:
+    return re.search(r"(?<![\d.])\d{1,3},\d{3}(?!\d)", ",".join(map(text_of, row.cells))) is not None
