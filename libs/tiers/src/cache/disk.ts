@@ -23,20 +23,41 @@ const MIGRATIONS = [
    END;`,
 ];
 const NEXT_USE = '(SELECT coalesce(max(used), 0) + 1 FROM entries)';
+const QUERIES = {
+  find: 'SELECT envelope FROM entries JOIN envelopes USING (key) WHERE key = ? AND expires_ms > ?',
+  touch: `UPDATE entries SET used = ${NEXT_USE} WHERE key = ?`,
+  total: 'SELECT charge FROM total',
+  addEntry: `INSERT INTO entries VALUES (?, ?, ${NEXT_USE}, ?)`,
+  addEnvelope: 'INSERT OR REPLACE INTO envelopes VALUES (?, ?)',
+  remove: 'DELETE FROM entries WHERE key = ?',
+  removeWithExpired: 'DELETE FROM entries WHERE key = ? OR expires_ms <= ?',
+  removeOldest: 'DELETE FROM entries WHERE used = (SELECT min(used) FROM entries)',
+};
+
+type Statements = Record<keyof typeof QUERIES, ReturnType<Sqlite['prepare']>>;
+
+interface Connection {
+  db: Sqlite;
+  sql: Statements;
+}
 
 /** One SQLite file in `folder`, whose transactions hold the budget across the processes that share it. */
 export async function openDiskCache(options: CacheLimits & { folder: string }): Promise<Cache> {
   const file = join(options.folder, 'cache.db');
-  let db: Sqlite | undefined;
+  let connection: Connection | undefined;
+
+  function disconnect(): void {
+    connection?.db.close();
+    connection = undefined;
+  }
 
   /** A damaged file holds nothing that cannot be had again, so it is replaced by an empty one. */
-  function transact<T>(work: (db: Sqlite) => T, mayReplace = true): T {
+  function transact<T>(work: (sql: Statements) => T, mayReplace = true): T {
     try {
-      const open = (db ??= openSqlite(file, MIGRATIONS));
-      return open.transaction(() => work(open)).immediate();
+      const { db, sql } = (connection ??= connect(file));
+      return db.transaction(() => work(sql)).immediate();
     } catch (cause) {
-      db?.close();
-      db = undefined;
+      disconnect();
       if (!mayReplace || !/not a database|malformed/.test(messageOf(cause))) {
         throw new HermesError('unavailable', `The cache in ${file} failed: ${messageOf(cause)}`, { cause });
       }
@@ -46,43 +67,42 @@ export async function openDiskCache(options: CacheLimits & { folder: string }): 
   }
 
   return {
-    get: async (key) => transact((db) => read(db, key)),
+    get: async (key) => transact((sql) => read(sql, key)),
     set: async (key, bytes, { ttlSeconds = options.ttlSeconds } = {}) =>
-      transact((db) => write(db, key, seal(key, bytes), { ...options, ttlSeconds })),
-    delete: async (key) => transact((db) => remove(db, key)),
-    close: async () => {
-      db?.close();
-      db = undefined;
-    },
+      transact((sql) => write(sql, key, seal(key, bytes), { ...options, ttlSeconds })),
+    delete: async (key) => transact((sql) => void sql.remove.run(key)),
+    close: async () => disconnect(),
   };
 }
 
-function read(db: Sqlite, key: string): Uint8Array | undefined {
-  const row = db
-    .prepare('SELECT envelope FROM entries JOIN envelopes USING (key) WHERE key = ? AND expires_ms > ?')
-    .get(key, Date.now()) as { envelope: Uint8Array } | undefined;
+/** Statements are prepared once: each holds native memory that the garbage collector is slow to free. */
+function connect(file: string): Connection {
+  const db = openSqlite(file, MIGRATIONS);
+  const prepared = Object.entries(QUERIES).map(([name, query]) => [name, db.prepare(query)]);
+  return { db, sql: Object.fromEntries(prepared) as Statements };
+}
+
+function read(sql: Statements, key: string): Uint8Array | undefined {
+  const row = sql.find.get([key, Date.now()]) as { envelope: Uint8Array } | undefined;
   const bytes = row && unseal(key, row.envelope);
-  if (bytes) db.prepare(`UPDATE entries SET used = ${NEXT_USE} WHERE key = ?`).run(key);
-  else remove(db, key);
+  (bytes ? sql.touch : sql.remove).run(key);
   return bytes;
 }
 
-function write(db: Sqlite, key: string, envelope: Buffer, { maxBytes, ttlSeconds }: CacheLimits): boolean {
-  db.prepare('DELETE FROM entries WHERE key = ? OR expires_ms <= ?').run(key, Date.now());
+function write(
+  sql: Statements,
+  key: string,
+  envelope: Buffer,
+  { maxBytes, ttlSeconds }: CacheLimits,
+): boolean {
+  sql.removeWithExpired.run([key, Date.now()]);
   const charge = chargeFor(key, envelope);
   if (charge > maxBytes || ttlSeconds <= 0) return false;
 
-  const total = db.prepare('SELECT charge FROM total');
-  const evictOne = db.prepare('DELETE FROM entries WHERE used = (SELECT min(used) FROM entries)');
-  while ((total.get() as { charge: number }).charge + charge > maxBytes) {
-    if (evictOne.run().changes === 0) break;
+  while ((sql.total.get([]) as { charge: number }).charge + charge > maxBytes) {
+    if (sql.removeOldest.run([]).changes === 0) break;
   }
-  const expires = Date.now() + ttlSeconds * 1000;
-  db.prepare(`INSERT INTO entries VALUES (?, ?, ${NEXT_USE}, ?)`).run(key, charge, expires);
-  db.prepare('INSERT OR REPLACE INTO envelopes VALUES (?, ?)').run(key, envelope);
+  sql.addEntry.run([key, charge, Date.now() + ttlSeconds * 1000]);
+  sql.addEnvelope.run([key, envelope]);
   return true;
-}
-
-function remove(db: Sqlite, key: string): void {
-  db.prepare('DELETE FROM entries WHERE key = ?').run(key);
 }
