@@ -1,3 +1,12 @@
+export { evaluate, type Evaluation, type LabelledRequest } from './evaluate.js';
+export type { Explanation } from './explain.js';
+export type { LostExample } from './guard.js';
 export { keyTerms } from './key-terms.js';
+export { SqliteLessonStore, type LessonRecord, type LessonStore } from './lesson-store.js';
 export { Router, type RouterOptions } from './router.js';
-export type { HistoryMessage, RankedSkill, RoutableSkill, Route, RouteRequest } from './types.js';
+export type { HistoryMessage, Lesson, RankedSkill, RoutableSkill, Route, RouteRequest } from './types.js';
+
+// For fitting the weights.
+export { decide, extraFeatures, gateFeatures, rankCandidates, type Judges, type Weights } from './decide.js';
+export type { Evidence } from './evidence.js';
+export type { Features, Network } from './network.js';

@@ -2,6 +2,8 @@ import type { SkillTerm } from './skill-terms.js';
 import { detached } from './terms.js';
 
 const LEVELS = 255;
+/** Counted in as if they held no term, since a handful of skills says little about what is rare. */
+const UNSEEN_SKILLS = 10;
 
 /** The skills that hold one term. Each entry is `slot << 8 | weight`, in no particular order. */
 interface Postings {
@@ -52,14 +54,9 @@ export class KeywordIndex {
     this.#size--;
   }
 
-  /** How many skills hold the term. */
-  frequency(term: string): number {
-    return this.#byTerm.get(term)?.length ?? 0;
-  }
-
-  /** Inverse document frequency, scaled so that a term of one skill alone is near 1 in any catalog. */
+  /** Inverse document frequency, scaled to be 1 for a term that no skill holds, in any catalog. */
   rarity(term: string): number {
-    return this.#rarityAt(this.frequency(term));
+    return this.#rarityAt(this.#byTerm.get(term)?.length ?? 0);
   }
 
   /** Adds each skill's score for the weighted terms to `scores`, which is indexed by slot. */
@@ -73,6 +70,19 @@ export class KeywordIndex {
         const entry = entries[at]!;
         scores[entry >>> 8]! += scale * (entry & LEVELS);
       }
+    }
+  }
+
+  /** Visits those of the skill's terms that are in any of `fields`, in no particular order. */
+  forEachTerm(
+    slot: number,
+    fields: number,
+    visit: (term: string, fields: number, rarity: number) => void,
+  ): void {
+    for (const own of this.#termsBySlot[slot]!) {
+      if (!(own & fields)) continue;
+      const postings = this.#byId[own >>> 8]!;
+      visit(postings.term, own & 0xff, this.#rarityAt(postings.length));
     }
   }
 
@@ -94,7 +104,8 @@ export class KeywordIndex {
   }
 
   #rarityAt(frequency: number): number {
-    return Math.log((this.#size + 1) / (frequency + 0.5)) / Math.log((this.#size + 1) / 0.5);
+    const size = this.#size + UNSEEN_SKILLS;
+    return Math.log(size / (frequency + 0.5)) / Math.log(size / 0.5);
   }
 
   #addTerm(term: string): Postings {

@@ -1,46 +1,111 @@
-import { KeywordIndex } from './keyword-index.js';
-import { termsOfSkill } from './skill-terms.js';
-import { gramsOf, wordsOf } from './terms.js';
-import type { RoutableSkill, Route, RouteRequest } from './types.js';
+import { Catalog } from './catalog.js';
+import { clausesOf } from './clauses.js';
+import { decide } from './decide.js';
+import { gatherEvidence, type Evidence } from './evidence.js';
+import { explain, type Explanation } from './explain.js';
+import { examplesLostTo, type LostExample } from './guard.js';
+import { Meanings, type MeaningOptions } from './meanings.js';
+import { abridge } from './query-terms.js';
+import { TeamLessons } from './team-lessons.js';
+import type { Lesson, RoutableSkill, Route, RouteRequest } from './types.js';
+import WEIGHTS from './weights.json' with { type: 'json' };
 
 export interface RouterOptions {
+  /** The most skills selected for one intent. */
   topK: number;
+  /** The least confidence of a selected skill. */
   threshold: number;
+  /** Without this the router uses keywords alone. The caller closes the embedder and the store. */
+  vectors?: MeaningOptions;
 }
 
+/** Finds the skills that a request needs. docs/routing.md explains how. */
 export class Router {
-  readonly #index = new KeywordIndex();
-  readonly #slots = new Map<string, number>();
-  readonly #ids: string[] = [];
+  readonly #options: RouterOptions;
+  readonly #catalog = new Catalog();
+  readonly #lessons = new Map<string, TeamLessons>();
+  readonly #meanings: Meanings | undefined;
 
-  constructor(readonly options: RouterOptions) {}
+  constructor(options: RouterOptions) {
+    this.#options = options;
+    this.#meanings = options.vectors && new Meanings(options.vectors);
+  }
 
-  put(skill: RoutableSkill): void {
-    this.remove(skill.id);
-    const slot = this.#ids.push(skill.id) - 1;
-    this.#slots.set(skill.id, slot);
-    this.#index.add(slot, termsOfSkill(skill));
+  /** Adds a skill, or replaces the one with its id. `writtenExamples` are requests that a model wrote for it. */
+  put(skill: RoutableSkill, writtenExamples?: string[]): void {
+    this.#catalog.put(skill, writtenExamples);
   }
 
   remove(id: string): void {
-    const slot = this.#slots.get(id);
-    if (slot !== undefined) this.#index.remove(slot);
-    this.#slots.delete(id);
+    this.#catalog.remove(id);
   }
 
-  async route({ query, visible, limit }: RouteRequest): Promise<Route> {
-    const terms = new Map<string, number>();
-    for (const word of wordsOf(query)) {
-      terms.set(word, 1);
-      for (const gram of gramsOf(word)) terms.set(gram, 0.2);
-    }
-    const scores = new Float32Array(this.#ids.length);
-    this.#index.score(terms, scores);
-    const ranked = this.#ids
-      .map((id, slot) => ({ id, confidence: scores[slot]! / (scores[slot]! + 0.4) }))
-      .filter(({ id, confidence }) => confidence > 0 && (visible?.(id) ?? true))
-      .sort((a, b) => b.confidence - a.confidence || (a.id < b.id ? -1 : 1));
-    const selected = ranked.slice(0, this.options.topK).filter((s) => s.confidence >= this.options.threshold);
-    return { ranked: ranked.slice(0, limit), selected: selected.map(({ id }) => id) };
+  /** Takes effect at once for keywords, and for meaning after the next `loadVectors`. */
+  learn(lesson: Lesson): void {
+    const lessons = this.#lessons.get(lesson.team) ?? new TeamLessons();
+    this.#lessons.set(lesson.team, lessons);
+    const { added, dropped } = lessons.add(lesson);
+    this.#meanings?.noteLessons(added, dropped);
+  }
+
+  /**
+   * Fetches the stored vectors of skills that lack one, and computes those of new lessons. Returns how many
+   * skills still wait for theirs. It costs nothing when none do, and routing goes on if it throws.
+   */
+  async loadVectors(signal?: AbortSignal): Promise<number> {
+    if (!this.#meanings) return 0;
+    await this.#meanings.loadSkills(this.#catalog.awaitingVector, signal);
+    await this.#meanings.loadLessons(signal);
+    return this.#catalog.awaitingVector.size;
+  }
+
+  async route(request: RouteRequest): Promise<Route> {
+    return this.#decide(await this.evidence(request), request.limit);
+  }
+
+  /** Why a skill was or was not offered. Undefined for one that is unknown or not visible. */
+  async explain(request: RouteRequest, id: string): Promise<Explanation | undefined> {
+    const limit = Math.max(request.limit, 100);
+    const evidence = await this.evidence({ ...request, limit });
+    if (this.#catalog.slotOf(id) === undefined || request.visible?.(id) === false) return undefined;
+    return explain(id, {
+      query: request.query,
+      evidence,
+      route: this.#decide(evidence, limit),
+      catalog: this.#catalog,
+    });
+  }
+
+  /**
+   * The publish guard: the example requests that rank their own skill first now, and would rank `candidate`
+   * first instead. It compares by keywords, as the candidate has no vector yet, and leaves the router as it was.
+   */
+  examplesLostTo(candidate: RoutableSkill, caller: Pick<RouteRequest, 'team' | 'visible'>): LostExample[] {
+    const firstFor = (query: string, visible: (id: string) => boolean) => {
+      const sources = {
+        catalog: this.#catalog,
+        clauses: clausesOf(query),
+        meaning: undefined,
+        lessons: undefined,
+      };
+      return this.#decide(gatherEvidence({ query, team: caller.team, visible, limit: 1 }, sources), 1)
+        .ranked[0]?.id;
+    };
+    return examplesLostTo(candidate, { catalog: this.#catalog, visible: caller.visible, firstFor });
+  }
+
+  /** The measures that `route` decides on. The weights are fitted to these. */
+  async evidence(request: RouteRequest): Promise<Evidence> {
+    const query = abridge(request.query);
+    const clauses = clausesOf(query);
+    const meaning = await this.#meanings?.ofQuery(query, clauses);
+    // Nothing waits from here on, so the catalog cannot change under a request.
+    const lessons = this.#lessons.get(request.team);
+    return gatherEvidence({ ...request, query }, { catalog: this.#catalog, clauses, meaning, lessons });
+  }
+
+  #decide(evidence: Evidence, limit: number): Route {
+    const { topK, threshold } = this.#options;
+    return decide(evidence, WEIGHTS, { topK, threshold, limit });
   }
 }

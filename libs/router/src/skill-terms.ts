@@ -1,4 +1,4 @@
-import { gramsOf, wordsOf } from './terms.js';
+import { gramsOf, phrasesOf, wordsOf } from './terms.js';
 import type { RoutableSkill } from './types.js';
 
 /**
@@ -7,16 +7,17 @@ import type { RoutableSkill } from './types.js';
  */
 export const FIELDS = {
   name: { bit: 1, weight: 2, usualLength: 4, lengthEffect: 0.5, grams: true },
-  description: { bit: 2, weight: 1, usualLength: 20, lengthEffect: 0.5, grams: true },
+  description: { bit: 2, weight: 1, usualLength: 20, lengthEffect: 0.3, grams: true },
   keywords: { bit: 4, weight: 1.5, usualLength: 8, lengthEffect: 0.5, grams: true },
   examples: { bit: 8, weight: 0.8, usualLength: 25, lengthEffect: 0.5, grams: false },
-  parameters: { bit: 16, weight: 0.4, usualLength: 40, lengthEffect: 0.6, grams: false },
+  parameters: { bit: 16, weight: 0.6, usualLength: 40, lengthEffect: 0.6, grams: false },
   values: { bit: 32, weight: 0.6, usualLength: 15, lengthEffect: 0.3, grams: false },
-  body: { bit: 64, weight: 0.12, usualLength: 600, lengthEffect: 0.75, grams: false },
+  body: { bit: 64, weight: 0.3, usualLength: 600, lengthEffect: 0.75, grams: false },
 };
 export type Field = keyof typeof FIELDS;
 
-export const TUNING = { saturation: 1.2, mostTerms: 600 };
+const SATURATION = 2;
+const MOST_TERMS = 1000;
 const LONGEST_FIELD = 40_000;
 const DEEPEST_SCHEMA = 8;
 
@@ -44,16 +45,17 @@ export function termsOfSkill(skill: RoutableSkill): Map<string, SkillTerm> {
       count(word, each, bit);
       if (grams) for (const gram of gramsOf(word)) count(gram, each, bit);
     }
+    if (grams || field === 'examples') for (const phrase of phrasesOf(words)) count(phrase, each, bit);
   }
-  for (const entry of terms.values()) entry.weight /= entry.weight + TUNING.saturation;
-  return terms.size <= TUNING.mostTerms ? terms : withoutFaintBodyTerms(terms);
+  for (const entry of terms.values()) entry.weight /= entry.weight + SATURATION;
+  return terms.size <= MOST_TERMS ? terms : withoutFaintBodyTerms(terms);
 }
 
 /** Bounds the memory that long instructions take. No other field loses a term. */
 function withoutFaintBodyTerms(terms: Map<string, SkillTerm>): Map<string, SkillTerm> {
   const strongestFirst = [...terms].sort(([, a], [, b]) => b.weight - a.weight);
   return new Map(
-    strongestFirst.filter(([, { fields }], at) => at < TUNING.mostTerms || fields !== FIELDS.body.bit),
+    strongestFirst.filter(([, { fields }], at) => at < MOST_TERMS || fields !== FIELDS.body.bit),
   );
 }
 

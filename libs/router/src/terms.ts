@@ -9,6 +9,7 @@ const CASE_CHANGE = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 const LONGEST_WORD = 40;
 const GRAM_LENGTH = 4;
 const GRAM_MARK = '#';
+const PHRASE_MARK = '+';
 
 const cache = new LRUCache<string, string[]>({ max: 50_000 });
 
@@ -16,9 +17,13 @@ export function isUnspaced(term: string): boolean {
   return STARTS_UNSPACED.test(term);
 }
 
-/** The runs of letters or digits in a text, as written. */
-export function runsOf(text: string): string[] {
-  return text.normalize('NFKC').match(RUN) ?? [];
+/** The runs of letters or digits in a text. The signs of arithmetic are read out as words. */
+function runsOf(text: string): string[] {
+  const spoken = text
+    .normalize('NFKC')
+    .replace(/(?<=\d)%/g, ' percent ')
+    .replace(/(?<=[\d)])(?: ?[*×÷^+] ?| [-/x] )(?=[\d(])/g, ' calculate ');
+  return spoken.match(RUN) ?? [];
 }
 
 /**
@@ -51,8 +56,15 @@ export function gramsOf(word: string): string[] {
   return grams;
 }
 
-export function isGram(term: string): boolean {
-  return term.startsWith(GRAM_MARK);
+/** Each word with the next, so that a phrase counts for more than its words apart. */
+export function phrasesOf(words: string[]): string[] {
+  const spaced = words.filter((word) => !isUnspaced(word));
+  return spaced.slice(1).map((word, at) => `${PHRASE_MARK}${spaced[at]} ${word}`);
+}
+
+/** False for a gram or a phrase. */
+export function isWord(term: string): boolean {
+  return term[0] !== GRAM_MARK && term[0] !== PHRASE_MARK;
 }
 
 /** V8 keeps a whole text alive for as long as any substring of it is; a copy lets the text go. */

@@ -34,3 +34,13 @@ export interface Route {
   /** The skills to describe in full, best first. Empty when nothing fits. */
   selected: string[];
 }
+
+/** What one request taught a team's router. */
+export interface Lesson {
+  team: string;
+  query: string;
+  /** The skills that served it. */
+  expected: string[];
+  /** The skills that were wrong for it. */
+  rejected?: string[];
+}
