@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { openFolderStore, openGitStore, openS3Store, type ObjectStore } from '@hermes/object-store';
@@ -212,7 +213,7 @@ describe('source folders', () => {
 
   it('takes a folder that someone pushed to a git remote', async () => {
     const repo = scratchFolder();
-    (await import('node:child_process')).execFileSync('git', ['init', '--quiet', '--bare', repo]);
+    execFileSync('git', ['init', '--quiet', '--bare', repo]);
     const open = () => openGitStore({ repo: `file://${repo}`, autoSync: true, dataDir: scratchFolder() });
     const { builder, served } = await setUp(open());
     await builder.reconcile();
@@ -240,8 +241,7 @@ suiteThatNeeds(
     }) {
       const name = randomUUID();
       async function start() {
-        const objects = openS3Store({ ...minio, bucket: name });
-        if (!notifications) objects.watch = undefined;
+        const objects = openS3Store({ ...minio, bucket: name, notifications });
         const parts = await setUp(objects, { redis: { url: redis.url, key: `test:${name}` }, reconcileMs });
         parts.builder.start();
         await eventually(async () => expect((await parts.index.head())?.whole).toBe(true));

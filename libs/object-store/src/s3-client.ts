@@ -8,6 +8,10 @@ export interface S3StoreOptions {
   /** The URL of any S3 server, which is then addressed by path. Left out for AWS. */
   endpoint?: string;
   bucket: string;
+  /** Default: AWS_REGION, or else what the server says. */
+  region?: string;
+  /** Whether `watch` follows the server's event stream. It is harmless where there is none. Default true. */
+  notifications?: boolean;
   /** Where the AWS_* variables are read. Default: this process's environment. */
   env?: NodeJS.ProcessEnv;
 }
@@ -38,7 +42,7 @@ export async function connect(options: S3StoreOptions, agent: http.Agent): Promi
     port: Number(url.port),
     useSSL: url.protocol === 'https:',
     pathStyle: Boolean(endpoint) || bucket.includes('.'),
-    region: env.AWS_REGION || env.AWS_DEFAULT_REGION,
+    region: options.region || env.AWS_REGION || env.AWS_DEFAULT_REGION,
     partSize: SINGLE_PUT_BYTES,
     transport: transport(url, agent),
     // Its retries would repeat a conditional write that may have been made.

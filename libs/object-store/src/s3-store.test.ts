@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, request } from 'node:http';
+import { createServer, globalAgent, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { haveServer, startMinio, startSeaweedfs, type S3Server } from '@hermes/services';
 import { scratchFolder, suiteThatNeeds } from '@hermes/testing';
@@ -82,7 +82,6 @@ suiteThatNeeds({ SeaweedFS: await haveServer('seaweedfs') }, 'a server with no e
   it('ends the listening and nothing else', async () => {
     const seaweedfs = await startSeaweedfs();
     onTestFinished(seaweedfs.stop);
-    const { globalAgent } = await import('node:http');
     const client = () => connect(seaweedfs, globalAgent);
     const from = { client, bucket: seaweedfs.bucket, prefix: 'teams/' };
     await expect(followEvents(from, () => {}, new AbortController().signal)).resolves.toBeUndefined();

@@ -82,6 +82,7 @@ class S3Store implements ObjectStore {
   }
 
   watch(prefix: string, onChange: (key: string) => void): () => void {
+    if (this.options.notifications === false) return () => {};
     const stopping = new AbortController();
     const signal = AbortSignal.any([stopping.signal, this.closing.signal]);
     void followEvents({ client: this.client, bucket: this.bucket, prefix }, onChange, signal);

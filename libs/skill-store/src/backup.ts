@@ -12,7 +12,7 @@ import { listSourceFolders } from './source-folders.js';
 export const ARCHIVE = { kind: 'hsr-store', formatVersion: 1 };
 
 /** A larger object travels in pieces of this size, which fit in a message even as JSON. */
-export const PIECE_BYTES = 4 * 2 ** 20;
+export const PIECE_BYTES = 16 * 2 ** 20;
 
 export interface BackupObject {
   key: string;

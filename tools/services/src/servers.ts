@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { readdirSync, rmSync } from 'node:fs';
 import { expectReply, freePort, HOST, startServer, type Server } from './server-process.js';
 
 export interface ServerOptions {
@@ -112,7 +113,15 @@ export async function startSeaweedfs(options: ServerOptions = {}): Promise<S3Ser
     env: access.env,
     ready: () => writeToBucket(port, access.credentials),
   });
-  return { ...server, ...access };
+  async function stop(): Promise<void> {
+    await server.stop();
+    // It leaves a socket file for each of its ports in /tmp, whatever TMPDIR says.
+    for (const name of readdirSync('/tmp')) {
+      const owner = Number(/^seaweedfs-.*-(\d+)\.sock$/.exec(name)?.[1]);
+      if ([port, ...ports].includes(owner)) rmSync(`/tmp/${name}`, { force: true });
+    }
+  }
+  return { ...server, ...access, stop };
 }
 
 function s3Access(port: number): Omit<S3Server, keyof Server> {

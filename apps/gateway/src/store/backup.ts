@@ -18,24 +18,19 @@ export async function* exportPieces(
   { caller, signal }: Call,
 ): AsyncGenerator<MessageInitShape<typeof ExportStoreResponseSchema>> {
   requireRole(caller, 'admin', 'export the store');
-  yield {
-    item: { case: 'header', value: { ...ARCHIVE, exported: { by: authorOf(caller), at: timestampNow() } } },
-  };
+  const header = { ...ARCHIVE, exported: { by: authorOf(caller), at: timestampNow() } };
+  yield { entry: { item: { case: 'header', value: header } } };
   for await (const found of exportStore(store)) {
     signal.throwIfAborted();
     if ('problem' in found) {
-      yield { item: { case: 'problem', value: found.problem } };
+      yield found;
       continue;
     }
     const { key, bytes } = found;
     for (let start = 0; start === 0 || start < bytes.length; start += PIECE_BYTES) {
       const end = start + PIECE_BYTES;
-      yield {
-        item: {
-          case: 'piece',
-          value: { key, content: bytes.subarray(start, end), more: end < bytes.length },
-        },
-      };
+      const piece = { key, content: bytes.subarray(start, end), more: end < bytes.length };
+      yield { entry: { item: { case: 'piece', value: piece } } };
     }
   }
 }

@@ -11,7 +11,7 @@ import {
   type SkillRecord,
 } from '@hermes/proto';
 import { requireRole } from '@hermes/rpc';
-import { ALL_TEAMS, decodeStamp } from '@hermes/skill-index';
+import { ALL_TEAMS, decodeStamp, INDEX_JOB_FORMAT } from '@hermes/skill-index';
 import {
   checkTeam,
   damageIn,
@@ -106,10 +106,13 @@ export async function listVersions(
 }
 
 export async function listReleases(
-  { store, index }: StoreServiceOptions,
+  { store, index, queue }: StoreServiceOptions,
   team: string,
   caller: Caller,
 ): Promise<MessageInitShape<typeof ListReleasesResponseSchema>> {
+  // Between one-shot commands no builder runs, so this is when a new source folder is judged.
+  const job = { formatVersion: INDEX_JOB_FORMAT, reconcile: true };
+  await queue.add(job, { throttle: { key: 'status', ms: 1000 } }).catch(() => {});
   await store.objects.refresh?.();
   const teams = !team && isAdmin(caller) ? await store.teams() : [teamFor(caller, team)];
   const ids = (
