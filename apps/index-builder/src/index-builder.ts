@@ -22,8 +22,8 @@ export interface IndexBuilder {
   close(): Promise<void>;
 }
 
-/** Listing every record takes at most this share of a builder's time, however large the store grows. */
-const LISTING_SHARE = 1 / 20;
+/** The pause between listings of every record grows with the store, so their load on it does not. */
+const LISTING_PAUSE_MS_PER_SKILL = 6;
 /** One copy of a folder sends many notifications; those this close together become one job. */
 const GATHER_MS = 100;
 
@@ -35,7 +35,6 @@ export function createIndexBuilder(options: IndexBuilderOptions): IndexBuilder {
 class Builder implements IndexBuilder {
   private readonly closing = new AbortController();
   private building?: Promise<string>;
-  private nextListing = 0;
   private patrolling = false;
   private failing = false;
   private readonly notified: string[] = [];
@@ -50,7 +49,7 @@ class Builder implements IndexBuilder {
   async reconcile(): Promise<void> {
     // A pass that is under way may have listed the store before the caller's change.
     await this.building?.catch(() => {});
-    await this.takeSources(await this.reconcileRecords());
+    await this.takeSources(await this.reconcileRecords(), await this.options.index.stamps());
   }
 
   start(): void {
@@ -74,12 +73,15 @@ class Builder implements IndexBuilder {
     this.unwatch?.();
   }
 
-  private async handle({ formatVersion, skills, sources, reconcile }: IndexJob): Promise<void> {
+  private async handle({ formatVersion, skills, sources, reconcile, listRecords }: IndexJob): Promise<void> {
     if (formatVersion > INDEX_JOB_FORMAT) {
       throw new HermesError('corrupt', 'This job was sent by a newer release. Upgrade the index builders.');
     }
     if (skills.length > 0) await updateRows(this.options, await this.wholeEpoch(), skills);
-    if (sources.length > 0) await this.takeSources(await this.wholeEpoch(), sources);
+    if (sources.length > 0) {
+      await this.takeSources(await this.wholeEpoch(), await this.options.index.stamps(sources), sources);
+    }
+    if (listRecords) await this.reconcileRecords();
     if (reconcile && !this.patrolling) await this.patrol();
   }
 
@@ -87,8 +89,12 @@ class Builder implements IndexBuilder {
   private async patrol(): Promise<void> {
     this.patrolling = true;
     try {
-      const due = performance.now() >= this.nextListing;
-      await this.takeSources(await (due ? this.reconcileRecords() : this.wholeEpoch()));
+      const { index, queue } = this.options;
+      const epoch = await this.wholeEpoch();
+      const stamps = await index.stamps();
+      await this.takeSources(epoch, stamps);
+      const throttle = { key: 'records', ms: (stamps.size + 1) * LISTING_PAUSE_MS_PER_SKILL };
+      await queue.add({ formatVersion: INDEX_JOB_FORMAT, listRecords: true }, { throttle });
       this.failing = false;
     } catch (error) {
       this.warnOnce(error);
@@ -113,7 +119,6 @@ class Builder implements IndexBuilder {
     await store.objects.refresh?.();
     const began = performance.now();
     const stale = await findStaleRows(this.options);
-    this.nextListing = began + (performance.now() - began) / LISTING_SHARE;
     await updateRows(this.options, epoch, stale);
     if (!whole) {
       await index.markWhole(epoch);
@@ -122,10 +127,10 @@ class Builder implements IndexBuilder {
     return epoch;
   }
 
-  private async takeSources(epoch: string, ids?: string[]): Promise<void> {
+  private async takeSources(epoch: string, stamps: Map<string, string>, ids?: string[]): Promise<void> {
     const { store, settleMs = 3000 } = this.options;
     await store.objects.refresh?.();
-    const folders = await findChangedSources(this.options, ids);
+    const folders = await findChangedSources(store, stamps, ids);
     if (folders.length === 0) return;
     await takeWhenSettled(this.options, folders, { settleMs, signal: this.closing.signal });
     await updateRows(

@@ -6,6 +6,7 @@ import {
   listSourceFolders,
   noSourceFolder,
   takeSourceFolder,
+  type SkillStore,
   type SourceFolder,
 } from '@hermes/skill-store';
 import pLimit from 'p-limit';
@@ -14,8 +15,11 @@ import type { Parts } from './rows.js';
 const PARALLEL_FOLDERS = 8;
 
 /** Of these skills, or of all, the source folders that are not as they were last taken. No file is read. */
-export async function findChangedSources({ store, index }: Parts, ids?: string[]): Promise<SourceFolder[]> {
-  const stamps = await index.stamps(ids);
+export async function findChangedSources(
+  store: SkillStore,
+  stamps: Map<string, string>,
+  ids?: string[],
+): Promise<SourceFolder[]> {
   const limit = pLimit(PARALLEL_FOLDERS);
   const listed = ids
     ? await limit.map(ids, (id) => listSourceFolder(store, id))
