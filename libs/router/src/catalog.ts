@@ -5,11 +5,11 @@ import { detached } from './terms.js';
 import type { RoutableSkill } from './types.js';
 
 const IDENTIFIER = /[\p{sc=Latin}\d]+(?:[-_./]+[\p{sc=Latin}\d]+)*/gu;
-/** No ordinary word looks like this. */
-const CODE_LIKE = /[-_./]|\p{Ll}\p{Lu}/u;
+const JOINED = /[-_./]/;
+const CAMEL_CASE = /\p{Ll}\p{Lu}/u;
 /** A plain word is a name only where the sentence treats it as one. */
 const CALLED =
-  /`([^`\n]{1,80})`|(?:^|\s)[/$]([\w-]+)|\b(?:use|using|run|load) (?:the )?(\S+) (?:skill|tool)\b|(\w+) ?技能/giu;
+  /`([^`\n]{1,80})`|(?:^|\s)[/$]([\w-]+)(?![\w/-]|\.\w)|\b(?:use|using|run|load) (?:the )?(\S+) (?:skill|tool)\b|\b(\w+) ?技能/giu;
 
 export interface Entry {
   id: string;
@@ -82,12 +82,19 @@ export class Catalog {
   namedIn(query: string): number[][] {
     const names = [
       query.trim(),
-      ...(query.match(IDENTIFIER) ?? []).filter((word) => CODE_LIKE.test(word)),
+      ...(query.match(IDENTIFIER) ?? []).filter((word) => this.#looksLikeName(word)),
       ...Array.from(query.matchAll(CALLED), (match) => match.slice(1).join('')),
     ];
     return [...new Set(names.map((name) => name.toLowerCase()))]
       .map((name) => this.#slotsByName.get(name))
       .filter((slots) => slots !== undefined);
+  }
+
+  /** Case must agree in camel case, or every mention of GitHub would call for a skill named "github". */
+  #looksLikeName(word: string): boolean {
+    if (JOINED.test(word)) return true;
+    const slots = CAMEL_CASE.test(word) ? this.#slotsByName.get(word.toLowerCase()) : undefined;
+    return slots?.some((slot) => this.entries[slot]!.name === word) ?? false;
   }
 }
 

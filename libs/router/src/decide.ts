@@ -82,7 +82,11 @@ export function decide(
   const best = scored[0];
   if (!best) return { ranked: [], selected: [] };
 
-  const applies = evidence.smallTalk ? 0 : probability(gate, gateFeatures(evidence, best));
+  // The gate was fitted on whole sentences. It underrates a few bare words, even if the skill has them all.
+  const plainMatch = best.features.wordsDescribed! * (1 - evidence.chattiness);
+  const applies = evidence.smallTalk
+    ? 0
+    : Math.max(probability(gate, gateFeatures(evidence, best)), plainMatch);
   const neededToo = extraFeatures(scored).map((features) => probability(extra, features));
   // Of several skills with one name, the best takes the mention.
   const named = evidence.named.map((ids) => scored.find(({ id }) => ids.includes(id)));

@@ -3,7 +3,7 @@ import type { Features } from './network.js';
 import { massOf, termsOfQuery, type QueryTerms } from './query-terms.js';
 import type { Shortlist, Signal } from './shortlist.js';
 import { FIELDS } from './skill-terms.js';
-import { isWord } from './terms.js';
+import { isUnspaced, isWord } from './terms.js';
 
 const { name, description, keywords, examples, parameters, values, body } = FIELDS;
 /** The fields in which an author says what a skill is for. */
@@ -36,6 +36,10 @@ export function keywordSignals(
   const bestPart = Math.max(0, ...parts.map(({ best }) => best));
   const mass = massOf(terms.words, index) + WEAK;
   const worths = [...terms.words].map(([word, weight]) => [word, weight * index.rarity(word)] as const);
+  // Most pairs of characters straddle two words, and no skill could be expected to hold them.
+  const plain = [...terms.words.keys()].filter((word) =>
+    isUnspaced(word) ? word.length === 1 : !/^\d/.test(word),
+  );
 
   function matchOf(slot: number): KeywordMatch {
     const held = worths
@@ -62,6 +66,8 @@ export function keywordSignals(
       onlyInParameters: worthIn(parameters.bit, DESCRIBING) / scale,
       inValues: worthIn(values.bit) / scale,
       onlyInBody: worthIn(body.bit, DESCRIBING) / mass,
+      wordsDescribed: plain.filter((word) => matched.has(word)).length / (plain.length + 0.5),
+      inExamples: worthIn(examples.bit | keywords.bit) / mass,
       rarestMatch: Math.max(0, ...matched.values()),
       ...coverage(slot),
       bestClause: parts.length

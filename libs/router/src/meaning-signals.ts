@@ -1,10 +1,8 @@
 import type { Catalog } from './catalog.js';
 import type { QueryMeaning } from './meanings.js';
 import type { Features } from './network.js';
-import type { Shortlist, Signal } from './shortlist.js';
+import { MOST_FOR_EXACT_SEARCH, type Shortlist, type Signal } from './shortlist.js';
 
-/** Above this many comparisons, clauses only rescore the shortlist and bring nothing to it. */
-const MOST_CLAUSE_COMPARISONS = 50_000;
 /** The usual cosine between a request and the skill that it needs. */
 const TYPICAL_MATCH = 0.45;
 
@@ -17,7 +15,8 @@ export function meaningSignals(
 ): { overall: Signal; featuresOf: (slot: number) => Features } | undefined {
   const overall = shortlist.byMeaning(20, meaning.whole);
   const vectors = meaning.clauses.filter((vector) => vector !== undefined);
-  const among = vectors.length * catalog.size > MOST_CLAUSE_COMPARISONS ? [...shortlist.slots] : undefined;
+  // In a large catalog, clauses only rescore the shortlist and bring nothing to it.
+  const among = catalog.size > MOST_FOR_EXACT_SEARCH ? [...shortlist.slots] : undefined;
   const clauses = vectors.map((vector) => shortlist.byMeaning(3, vector, among));
   const parts = clauses.length > 0 ? clauses : [overall];
   const bestPart = Math.max(...parts.map(({ best }) => best));

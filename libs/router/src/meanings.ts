@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import { normalize, type Vectors } from '@hermes/embeddings';
 import type { Entry } from './catalog.js';
 import { cosine, pack, type PackedVector } from './packed-vector.js';
@@ -67,7 +68,8 @@ export class Meanings {
   async loadSkills(awaiting: Set<Entry>, signal?: AbortSignal): Promise<void> {
     const { embedder, store } = this.#options;
     for (const entries of batches([...awaiting])) {
-      signal?.throwIfAborted();
+      // A local store answers at once, and a long load would leave no gap for requests.
+      await setImmediate(undefined, { signal });
       const stored = await store.get(
         embedder.model,
         entries.map(({ hash }) => hash),

@@ -82,6 +82,7 @@ describe('keywords', () => {
 
   it.each([
     ["what's 15% of 80", 'calculator'],
+    ['发票', 'fapiao'],
     ['hi! what is the weather in Paris? thanks', 'weather-forecast'],
   ])('selects for "%s" in a small catalog', async (query, id) => {
     expect((await ask(routerOver(), query)).selected).toEqual([id]);
@@ -120,6 +121,11 @@ describe('keywords', () => {
     const router = routerOver();
     router.put(SKILLS[6]!, ['put on some jazz']);
     expect(await first(router, 'jazz please')).toBe('play-music');
+  });
+
+  it('does not take a product or a path for the name of a skill', async () => {
+    const router = routerOver([...SKILLS, skill('github', 'Clone a repository.')]);
+    expect(await first(router, 'send an email message about GitHub and /github/notes')).toBe('send-email');
   });
 
   it('selects every intent and every named skill, beyond topK', async () => {
@@ -260,6 +266,15 @@ describe('vectors', () => {
     expect(embed).not.toHaveBeenCalled();
     await embedSkills(SKILLS, vectors);
     expect(await router.loadVectors()).toBe(0);
+    expect(await first(router, 'do I need an umbrella')).toBe('weather-forecast');
+  });
+
+  it('finds by meaning in a catalog too large for an exact search', async () => {
+    const { router, vectors } = semantic();
+    const filler = Array.from({ length: 6000 }, (_, n) => skill(`a${n}`, `Filler ${'x'.repeat(n % 56)}`));
+    for (const one of filler) router.put(one);
+    await embedSkills([...SKILLS, ...filler], vectors);
+    await router.loadVectors();
     expect(await first(router, 'do I need an umbrella')).toBe('weather-forecast');
   });
 

@@ -1,6 +1,10 @@
 import type { Catalog } from './catalog.js';
-import { cosine } from './packed-vector.js';
+import { cosine, pack, signAgreement } from './packed-vector.js';
 import type { Terms } from './query-terms.js';
+
+/** In a larger catalog, signs pick the few skills that are worth an exact cosine. */
+export const MOST_FOR_EXACT_SEARCH = 5000;
+const KEPT_BY_SIGNS = 1000;
 
 /** One way of scoring the catalog for a request. */
 export interface Signal {
@@ -38,7 +42,8 @@ export class Shortlist {
   byMeaning(count: number, vector: Float32Array, slots?: Iterable<number>): Signal {
     const { entries } = this.#catalog;
     const scores = new Float32Array(entries.length).fill(NaN);
-    for (const slot of slots ?? entries.keys()) scores[slot] = cosine(vector, entries[slot]?.vector);
+    for (const slot of slots ?? this.#worthComparing(vector))
+      scores[slot] = cosine(vector, entries[slot]?.vector);
     return this.byScores(count, scores);
   }
 
@@ -62,6 +67,18 @@ export class Shortlist {
       floor = scores[kept[count - 1]!]!;
     }
     return kept.sort(order).slice(0, count);
+  }
+
+  #worthComparing(vector: Float32Array): Iterable<number> {
+    const { entries, size } = this.#catalog;
+    if (size <= MOST_FOR_EXACT_SEARCH) return entries.keys();
+    const packed = pack(vector);
+    const agreement = new Float32Array(entries.length);
+    for (let slot = 0; slot < entries.length; slot++) {
+      const other = entries[slot]?.vector;
+      if (other) agreement[slot] = signAgreement(packed, other);
+    }
+    return [...this.top(KEPT_BY_SIGNS, agreement), ...this.slots];
   }
 
   #isVisible(slot: number): boolean {

@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import { stemmer } from 'stemmer';
 import { STOP_CHARACTERS, STOP_WORDS } from './stop-words.js';
 
@@ -11,7 +10,9 @@ const GRAM_LENGTH = 4;
 const GRAM_MARK = '#';
 const PHRASE_MARK = '+';
 
-const cache = new LRUCache<string, string[]>({ max: 50_000 });
+/** Emptied when full: keeping an order of use would cost more than stemming again. */
+const cache = new Map<string, string[]>();
+const MOST_CACHED = 100_000;
 
 export function isUnspaced(term: string): boolean {
   return STARTS_UNSPACED.test(term);
@@ -37,6 +38,7 @@ export function wordsOf(text: string): string[] {
     if (!found && isUnspaced(run)) found = charactersAndPairs(run);
     if (!found) {
       if (run.length > LONGEST_WORD * 3) continue;
+      if (cache.size === MOST_CACHED) cache.clear();
       const copy = detached(run);
       cache.set(copy, (found = stemsOf(copy)));
     }

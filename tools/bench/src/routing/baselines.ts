@@ -21,7 +21,7 @@ export function plainBm25(skills: RoutableSkill[]): Scorer {
   });
   return async (query) => {
     const scores = documents.map(() => 0);
-    for (const token of new Set(tokensOf(query))) {
+    for (const token of tokensOf(query)) {
       const counts = postings.get(token) ?? new Map<number, number>();
       const idf = Math.log(1 + (documents.length - counts.size + 0.5) / (counts.size + 0.5));
       for (const [at, count] of counts) {

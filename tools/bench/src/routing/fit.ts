@@ -15,7 +15,7 @@ const WEIGHTS_FILE = fileURLToPath(new URL('../../../../libs/router/src/weights.
 
 /** The gate sees few measures, so that it cannot learn to tell the sets apart by their style. */
 const GATE_INPUTS =
-  `strength shareOfRequest requestLength nameCovered descriptionCovered rarestMatch catalogSize chattiness
+  `strength shareOfRequest requestLength nameCovered descriptionCovered rarestMatch wordsDescribed inExamples catalogSize chattiness
   meaning clauseMeaning idleness inConversation usedLast lastTurnUsedSkills replyAsks earlierMessages
   nearestLesson lessonWords nearestLessonMeaning hasLessons`.split(/\s+/);
 
@@ -56,14 +56,15 @@ export function fitJudges(all: Observation[]): Judges {
 
 type Part = Pick<Observation, 'fold' | 'set'>;
 
-/** For any fold or set, judges that were fitted without it. Sets from one source are left out together. */
+/** With their namesakes, one half of the sources; each half has a set of dialogues. */
+const HALF_OF_THE_SOURCES = /metatool|seal|sgd/;
+
+/** Splits the requests in two, by fold or by source, and gives each half the judges fitted on the other. */
 export function heldOutJudges(observations: Observation[], by: keyof Part): (part: Part) => Judges {
-  const keyOf = (part: Part) => (by === 'fold' ? part.fold : part.set.split(/[/-]/)[1]);
-  const keys = new Set(observations.map(keyOf));
-  const judges = new Map(
-    [...keys].map((key) => [key, fitJudges(observations.filter((one) => keyOf(one) !== key))]),
-  );
-  return (part) => judges.get(keyOf(part))!;
+  const inFirst = ({ fold, set }: Part) => (by === 'fold' ? fold % 2 === 0 : HALF_OF_THE_SOURCES.test(set));
+  const forFirst = fitJudges(observations.filter((one) => !inFirst(one)));
+  const forSecond = fitJudges(observations.filter(inFirst));
+  return (part) => (inFirst(part) ? forFirst : forSecond);
 }
 
 export async function saveWeights(weights: Weights): Promise<void> {

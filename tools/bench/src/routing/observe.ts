@@ -8,7 +8,9 @@ import {
   NO_TOOL_SET,
   readSet,
   ROUTING_SETS,
+  sha256,
   withoutReplies,
+  type LabelledSet,
   type Example,
 } from './sets.js';
 import {
@@ -62,6 +64,16 @@ export async function observe(data: string, vectors?: Vectors): Promise<Observat
       await add(name, kind, share, await taught(router, set.examples, { name: kind, teaches }));
     }
     for (const size of [10, 50]) await add(name, `of${size}`, 0.5, await inSmallCatalogs(set, size, vectors));
+    const withExamples = withOwnExamples(set);
+    if (withExamples.examples.length > 0) {
+      await add(
+        name,
+        'examples',
+        0.3,
+        untaught(await routerOver(withExamples.skills, vectors), withExamples.examples),
+      );
+      await add(name, 'examplesOf10', 0.4, await inSmallCatalogs(withExamples, 10, vectors));
+    }
     await add(name, 'chatOf10', 0.05, untaught(await routerOver(set.skills.slice(0, 10), vectors), chat));
   }
   const noToolRouter = await routerOver(noTool.skills, vectors);
@@ -80,4 +92,27 @@ export async function observe(data: string, vectors?: Vectors): Promise<Observat
     await add(name, 'learned', 0.3, await taught(router, examples, { name: 'learned' }));
   }
   return observations;
+}
+
+/**
+ * No public set has skills with example requests, so short requests of one fold stand in for them.
+ * A set whose skills are seldom asked for twice gives no requests here.
+ */
+function withOwnExamples({ name, skills, examples }: LabelledSet): LabelledSet {
+  const lent = examples.filter(
+    ({ fold, query, expected }) => fold === 0 && query.length < 200 && expected.length === 1,
+  );
+  const asked = examples.filter(({ fold }) => fold !== 0);
+  const helped = asked.filter(({ expected }) => lent.some((one) => expected.includes(one.expected[0]!)));
+  return {
+    name,
+    examples: helped.length > asked.length / 4 ? asked : [],
+    skills: skills.map((skill) => {
+      const own = lent
+        .filter(({ expected }) => expected[0] === skill.id)
+        .slice(0, 5)
+        .map(({ query }) => query);
+      return own.length > 0 ? { ...skill, examples: own, hash: sha256(skill.hash + own.join()) } : skill;
+    }),
+  };
 }
