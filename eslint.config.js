@@ -8,7 +8,7 @@ import ts from 'typescript-eslint';
 const boundaries = (forTests) => [
   'error',
   {
-    allow: forTests ? ['@hermes/testing', '@hermes/services'] : [],
+    allow: forTests ? ['@hermes/testing', '@hermes/services', '@hermes/scripted-model'] : [],
     // Heavy libraries load on first use in some files and at the top of others.
     checkDynamicDependenciesExceptions: ['@hermes/*'],
     depConstraints: [

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { LeftOutReporter } from './tools/testing/src/left-out-reporter.js';
 
 const { paths } = (
   JSON.parse(readFileSync(new URL('tsconfig.base.json', import.meta.url), 'utf8')) as {
@@ -17,6 +18,7 @@ export default defineConfig({
   },
   test: {
     include: ['{apps,libs,tools}/**/*.test.ts'],
+    reporters: ['default', new LeftOutReporter()],
     testTimeout: 60_000,
     hookTimeout: 120_000,
   },

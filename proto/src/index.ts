@@ -1,5 +1,6 @@
 export * from '../gen/hermes/v1/caller_pb.js';
 export * from '../gen/hermes/v1/catalog_pb.js';
+export * from '../gen/hermes/v1/enrich_pb.js';
 export * from '../gen/hermes/v1/executor_pb.js';
 export * from '../gen/hermes/v1/keys_pb.js';
 export * from '../gen/hermes/v1/planner_pb.js';

@@ -1,5 +1,5 @@
 // Builds dist/: the CLI with every app and lib in it, beside the files that they find by relative URL.
-import { cpSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
 
 const ASSETS = {
@@ -8,6 +8,10 @@ const ASSETS = {
   worker: 'libs/embeddings/worker',
 };
 
+/** Packages of many small files that commands load at their start: bundled, they load in half the time. */
+const BUNDLED = ['@bufbuild/protobuf', 'commander', 'json5', 'minio', 'pino', 'yaml', 'zod'];
+const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+
 // Built aside and then moved, so that a failed build leaves no half of one.
 const draft = `.cache/dist-${process.pid}`;
 await build({
@@ -15,7 +19,11 @@ await build({
   outdir: `${draft}/cli`,
   bundle: true,
   splitting: true,
-  packages: 'external',
+  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+  // For the CommonJS packages among those bundled.
+  banner: {
+    js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
+  },
   platform: 'node',
   format: 'esm',
   target: 'node20',

@@ -1,5 +1,14 @@
 import { join } from 'node:path';
-import type { Config } from '@hermes/config';
+import { modelCacheDir, type Config } from '@hermes/config';
+import {
+  DEFAULT_MODEL,
+  EndpointEmbedder,
+  LocalEmbedder,
+  RedisVectorStore,
+  SqliteVectorStore,
+  type Embedder,
+  type VectorStore,
+} from '@hermes/embeddings';
 import { openFolderStore, openGitStore, openS3Store, type ObjectStore } from '@hermes/object-store';
 import { openLocalIndex, openRedisIndex, type SkillIndex } from '@hermes/skill-index';
 import { openDiskCache, openMemcached, openRedisCache, type Cache } from '@hermes/tiers';
@@ -49,4 +58,28 @@ export function sharedIndexOf({
 export async function openIndex(config: Config, dataDir: string): Promise<SkillIndex> {
   const redis = sharedIndexOf(config);
   return redis ? openRedisIndex(redis) : openLocalIndex(dataDir);
+}
+
+/** Nothing is downloaded or loaded until a vector is first needed. */
+export function openEmbedder(
+  { skill_runtime: { skill_router: router } }: Config,
+  env: NodeJS.ProcessEnv,
+): Embedder | undefined {
+  if (router.matching_algorithm === 'keyword') return undefined;
+  const { model = DEFAULT_MODEL, base_url: baseUrl, api_key_env: keyVariable } = router.embeddings;
+  if (baseUrl) return new EndpointEmbedder({ baseUrl, model, apiKey: env[keyVariable] });
+  return new LocalEmbedder({ model, cacheDir: modelCacheDir(env), hubUrl: env.HF_ENDPOINT });
+}
+
+export async function openVectorStore(config: Config, dataDir: string): Promise<VectorStore> {
+  const redis = sharedIndexOf(config);
+  if (!redis) return new SqliteVectorStore(join(dataDir, 'vectors.db'));
+  const { Redis } = await import('ioredis');
+  // An outage shows in the commands that fail, and keywords serve meanwhile.
+  const connection = new Redis(redis.url, { maxRetriesPerRequest: 1, commandTimeout: 5000 }).on(
+    'error',
+    () => {},
+  );
+  const store = new RedisVectorStore(connection, `${redis.key}-vectors`);
+  return Object.assign(store, { close: async () => connection.disconnect() });
 }

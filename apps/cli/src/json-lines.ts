@@ -4,10 +4,10 @@ import { decodeText } from '@hermes/skill-format';
 import type { z } from 'zod';
 
 /** Reads a JSON Lines file, or standard input for "-". Throws one error that names the bad lines. */
-export function readJsonLines<Schema extends z.ZodType>(
+export function readJsonLines<Line extends object>(
   file: string,
-  schema: Schema,
-): { line: number; value: z.output<Schema> }[] {
+  schema: z.ZodType<Line>,
+): (Line & { line: number })[] {
   let text: string;
   try {
     ({ text } = decodeText(readFileSync(file === '-' ? 0 : file)));
@@ -19,7 +19,7 @@ export function readJsonLines<Schema extends z.ZodType>(
     if (json.trim() === '') return [];
     try {
       const { data, error } = schema.safeParse(JSON.parse(json));
-      if (!error) return [{ line: i + 1, value: data }];
+      if (!error) return [{ ...data, line: i + 1 }];
       problems.push(
         `${file}:${i + 1}: ${error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ')}`,
       );

@@ -2,10 +2,13 @@
 import { toHermesError } from '@hermes/errors';
 import { Command, CommanderError } from 'commander';
 import { addConversationCommands } from './commands/ask.js';
+import { addEvalCommand } from './commands/eval.js';
 import { addKeysCommand } from './commands/keys.js';
 import { addRouteCommand } from './commands/route.js';
 import { addServeCommand } from './commands/serve.js';
 import { addSkillsCommand } from './commands/skills.js';
+import { addStoreCommands } from './commands/store/index.js';
+import { addUsageCommand } from './commands/usage.js';
 import { plain } from './output.js';
 import { addGlobalOptions } from './settings.js';
 
@@ -17,8 +20,10 @@ addGlobalOptions(program);
 addConversationCommands(program);
 addServeCommand(program);
 addRouteCommand(program);
-addSkillsCommand(program);
+addEvalCommand(program);
+addStoreCommands(program, addSkillsCommand(program));
 addKeysCommand(program);
+addUsageCommand(program);
 
 // A reader that has seen enough, as `head` does, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));

@@ -1,14 +1,29 @@
 import { join } from 'node:path';
 import type { Config } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
-import { createKeyService, createStoreService, startGateway, type Gateway } from '@hermes/gateway';
+import {
+  createKeyService,
+  createPublishGuard,
+  createStoreService,
+  startGateway,
+  type Gateway,
+} from '@hermes/gateway';
 import { createIndexBuilder } from '@hermes/index-builder';
+import { createEnrichService } from '@hermes/index-builder/enrich';
 import { openSqliteKeys } from '@hermes/keys';
 import { LocalSkills } from '@hermes/local-skills';
 import { connectModel } from '@hermes/model';
 import { openFolderStore } from '@hermes/object-store';
 import { createPlanner } from '@hermes/planner';
-import { CatalogService, ExecutorService, KeyService, PlannerService, StoreService } from '@hermes/proto';
+import {
+  CatalogService,
+  EnrichService,
+  ExecutorService,
+  KeyService,
+  PlannerService,
+  StoreService,
+} from '@hermes/proto';
+import { SqliteLessonStore } from '@hermes/router';
 import { createClient, localTransport, type Transport } from '@hermes/rpc';
 import { openSqliteSessions } from '@hermes/sessions';
 import { createExecutor } from '@hermes/skill-executor';
@@ -18,7 +33,7 @@ import { openSkillUsage } from '@hermes/skill-usage';
 import { BUILT_IN_FILE_SKILLS, STARTER_SKILLS_FOLDER } from '@hermes/starter-skills';
 import type { Logger } from '@hermes/telemetry';
 import { FileBytes } from '@hermes/workspace';
-import { openCache, openIndex, openStore, sharedIndexOf } from './backends.js';
+import { openCache, openEmbedder, openIndex, openStore, openVectorStore, sharedIndexOf } from './backends.js';
 
 export interface RuntimeOptions {
   config: Config;
@@ -82,6 +97,14 @@ export async function startRuntime({
         .reconcile()
         .catch((err: unknown) => logger.warn({ err }, 'Published skills may be out of date'));
     const [sessions, usage] = [own(openSqliteSessions(dataDir)), own(openSkillUsage(dataDir))];
+    const embedder = own(openEmbedder(config, env));
+    const vectors = embedder && { embedder, store: own(await openVectorStore(config, dataDir)) };
+    const lessons = own(new SqliteLessonStore(join(dataDir, 'lessons.db')));
+    const enrich = localTransport(
+      EnrichService,
+      createEnrichService({ vectors, lessons, model: model.model }),
+    );
+    const routing = { vectors, lessons, builder: createClient(EnrichService, enrich), stays };
     const startersReplaced = skills.length > 0;
     const planner = own(
       createPlanner({
@@ -94,6 +117,7 @@ export async function startRuntime({
         index,
         startersReplaced,
         logger,
+        ...routing,
         ...model,
       }),
     );
@@ -118,7 +142,8 @@ export async function startRuntime({
     if (name === ExecutorService.typeName) return localTransport(ExecutorService, executor.service);
     throw new HermesError('not_found', `There is no service ${name}.`);
   }
-  const storeService = localTransport(StoreService, createStoreService({ store, index, queue }));
+  const guard = createPublishGuard(config, createClient(CatalogService, transport));
+  const storeService = localTransport(StoreService, createStoreService({ store, index, queue, ...guard }));
 
   let gateway: Gateway | undefined;
   return {

@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
-import { create } from '@bufbuild/protobuf';
+
 import type { LocalChange, LocalSkills } from '@hermes/local-skills';
-import { CallerSchema, type ExecutorService, type Skill } from '@hermes/proto';
+import type { ExecutorService, Skill } from '@hermes/proto';
 import type { Client } from '@hermes/rpc';
 import { formatWarning } from '@hermes/skill-format';
 import { IndexFollower, type IndexChange, type SkillIndex } from '@hermes/skill-index';
@@ -9,6 +9,7 @@ import { BUILT_IN_FILE_SKILLS, STARTER_SKILLS_FOLDER } from '@hermes/starter-ski
 import type { Logger } from '@hermes/telemetry';
 import { NEEDS_PYTHON, programsOf, unmetRequirement } from './availability.js';
 import type { Catalog, Entry } from './catalog.js';
+import { RUNTIME } from './parts.js';
 
 export interface FeedOptions {
   local: LocalSkills;
@@ -18,9 +19,6 @@ export interface FeedOptions {
   startersReplaced: boolean;
   logger: Logger;
 }
-
-/** The caller of work that the runtime does for itself. */
-export const RUNTIME = create(CallerSchema, { team: 'default', user: 'runtime' });
 
 const PROBLEMS_SHOWN = 10;
 const NAMES_SHOWN = 5;

@@ -1,16 +1,19 @@
 import { refOf } from '@hermes/context';
+import { HermesError } from '@hermes/errors';
 import type { CatalogService, HistoryMessage } from '@hermes/proto';
 import type { HistoryMessage as RouterMessage } from '@hermes/router';
-import type { Service } from '@hermes/rpc';
+import { requireRole, type Service } from '@hermes/rpc';
 import type { Entry } from './catalog.js';
+import { explainRoute } from './explain-route.js';
 import type { Parts } from './parts.js';
 
 const DEFAULT_LIMIT = 100;
 
 export function createCatalogService(
-  { catalog, executor }: Parts,
+  parts: Parts,
   refresh: () => Promise<void>,
 ): Service<typeof CatalogService> {
+  const { catalog, executor } = parts;
   return {
     async listSkills({ query, after, limit: wanted }, { caller }) {
       await refresh();
@@ -41,6 +44,46 @@ export function createCatalogService(
     async route({ query, history, limit }, { caller }) {
       await refresh();
       return catalog.route({ query, history: history.map(forRouter), limit: limit || DEFAULT_LIMIT }, caller);
+    },
+
+    async completeIndex(_request, { signal }) {
+      await refresh();
+      await catalog.routing.prepare({ complete: true, signal });
+      return {};
+    },
+
+    explainRoute: ({ query, id }, { caller }) => refresh().then(() => explainRoute(parts, query, id, caller)),
+
+    async learn({ lessons, thisProcessOnly }, { caller }) {
+      if (thisProcessOnly) requireRole(caller, 'admin', 'try lessons out');
+      await refresh();
+      // A file of past uses may well name skills that have gone since; feedback that does is a mistake.
+      for (const { query, expected, rejected } of thisProcessOnly ? [] : lessons) {
+        if (query.trim() === '') throw new HermesError('invalid_request', 'The request is empty.');
+        for (const id of [...expected, ...rejected]) await catalog.require(id, caller);
+      }
+      const known = (ids: string[]): string[] =>
+        ids.flatMap((id) => catalog.find(id, caller)?.skill.id ?? []);
+      const { team, user } = caller;
+      const records = lessons.map(({ query, expected, rejected }) => ({
+        team,
+        user,
+        query,
+        expected: known(expected),
+        rejected: known(rejected),
+      }));
+      await catalog.routing.learn(records, { keep: !thisProcessOnly });
+      return {};
+    },
+
+    async findLostExamples({ skill }, { caller }) {
+      requireRole(caller, 'publisher', 'try a skill against the catalog');
+      await refresh();
+      if (!skill) return {};
+      const visible = catalog.visibleTo(caller);
+      // It may be in the catalog already, and must not be compared with itself.
+      const others = (id: string): boolean => id !== skill.id && visible(id);
+      return { lost: catalog.routing.router.examplesLostTo(skill, { team: caller.team, visible: others }) };
     },
 
     async measureCatalog(_request, { caller }) {

@@ -1,9 +1,10 @@
 import { CatalogSize } from '@hermes/context';
 import { HermesError } from '@hermes/errors';
 import type { Caller, IndexEntry, Skill, Warning } from '@hermes/proto';
-import type { HistoryMessage, Route, Router } from '@hermes/router';
+import type { HistoryMessage, Route } from '@hermes/router';
 import { canUse, versionFor } from '@hermes/skill-index';
 import { closest } from 'fastest-levenshtein';
+import type { Routing } from './routing.js';
 import { Rules } from './rules.js';
 
 /** One id's skill, without its instructions: those stay in the tiers. */
@@ -28,16 +29,17 @@ export class Catalog {
   private readonly entries = new Map<string, Entry>();
   private sortedIds: string[] | undefined;
 
-  constructor(readonly router: Router) {}
+  constructor(readonly routing: Routing) {}
 
   /** `entry.skill` comes with its instructions, which are indexed and then let go. */
   put(entry: Entry): void {
     const { skill, published } = entry;
     this.remove(skill.id);
-    if (!entry.unavailable && !entry.builtIn) this.router.put(skill);
+    const light = withoutBody(skill);
+    if (!entry.unavailable && !entry.builtIn) this.routing.put(skill, light);
     if (!entry.unavailable) this.rules.put(skill);
     this.size.note(skill);
-    const light = withoutBody(skill);
+
     const canary = published?.canary && withoutBody(published.canary);
     this.entries.set(skill.id, {
       ...entry,
@@ -49,7 +51,7 @@ export class Catalog {
   remove(id: string): void {
     this.sortedIds = undefined;
     if (!this.entries.delete(id)) return;
-    this.router.remove(id);
+    this.routing.remove(id);
     this.rules.remove(id);
     this.size.forget(id);
     this.fileSkills.delete(id);
@@ -80,7 +82,12 @@ export class Catalog {
   async require(id: string, caller: Caller): Promise<Entry> {
     const entry = this.find(id, caller);
     if (entry) return entry;
-    const { ranked } = await this.route({ query: id, limit: 5 }, caller);
+    const { ranked } = await this.routing.router.route({
+      query: id,
+      limit: 5,
+      team: caller.team,
+      visible: this.visibleTo(caller),
+    });
     const near =
       ranked.length > 0
         ? ` Did you mean "${closest(
@@ -103,11 +110,12 @@ export class Catalog {
     for (const { skill, unavailable } of this.list(caller)) if (!unavailable) yield skill;
   }
 
-  route(
+  async route(
     request: { query: string; history?: HistoryMessage[]; limit: number },
     caller: Caller,
   ): Promise<Route> {
-    return this.router.route({ ...request, team: caller.team, visible: this.visibleTo(caller) });
+    await this.routing.prepare();
+    return this.routing.router.route({ ...request, team: caller.team, visible: this.visibleTo(caller) });
   }
 
   visibleTo(caller: Caller): (id: string) => boolean {

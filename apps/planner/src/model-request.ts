@@ -18,11 +18,11 @@ export async function nextRequest(active: ActiveTurn, model: Model): Promise<Cha
 
     // If this turn alone would not fit, dropping the conversation would be for nothing.
     const alone = promptTokens(build({ ...active, history: [] }));
-    if (
-      alone > model.promptLimit * FILLED_AFTER_COMPACTION &&
-      fitTurn(active.turn, tokens - model.promptLimit)
-    )
-      continue;
+    const { steps } = active.turn;
+    // The last step's replies have not been read yet, so they go only if nothing else will do.
+    const expendable = alone > model.promptLimit ? steps : steps.slice(0, -1);
+    const crowded = alone > model.promptLimit * FILLED_AFTER_COMPACTION;
+    if (crowded && fitTurn(expendable, tokens - model.promptLimit)) continue;
     if (alone > model.promptLimit) {
       throw new HermesError(
         'too_large',

@@ -1,12 +1,16 @@
+import { create } from '@bufbuild/protobuf';
 import type { Config } from '@hermes/config';
 import type { Model } from '@hermes/model';
-import type { ExecutorService } from '@hermes/proto';
+import { CallerSchema, type ExecutorService } from '@hermes/proto';
 import type { Client } from '@hermes/rpc';
 import type { SessionStore } from '@hermes/sessions';
 import type { SkillUsage } from '@hermes/skill-usage';
 import type { Logger } from '@hermes/telemetry';
 import type { FileBytes } from '@hermes/workspace';
 import type { Catalog } from './catalog.js';
+
+/** The caller of work that the runtime does for itself. */
+export const RUNTIME = create(CallerSchema, { team: 'default', user: 'runtime' });
 
 /** What every request to one planner shares. */
 export interface Parts {

@@ -1,18 +1,19 @@
 import { HermesError } from '@hermes/errors';
 import type { CatalogService, PlannerService } from '@hermes/proto';
-import { Router } from '@hermes/router';
+
 import type { Service } from '@hermes/rpc';
 import { workspacePath } from '@hermes/workspace';
-import { CatalogFeed, RUNTIME, type FeedOptions } from './catalog-feed.js';
+import { CatalogFeed, type FeedOptions } from './catalog-feed.js';
 import { createCatalogService } from './catalog-service.js';
 import { Catalog } from './catalog.js';
 import { attach, checkSessionId } from './conversation.js';
 import { runSkill } from './direct-run.js';
-import type { Parts } from './parts.js';
+import { RUNTIME, type Parts } from './parts.js';
 import { prewarm } from './prewarm.js';
+import { Routing, type RoutingOptions } from './routing.js';
 import { runTurn } from './turn.js';
 
-export type PlannerOptions = Omit<Parts, 'catalog'> & FeedOptions;
+export type PlannerOptions = Omit<Parts, 'catalog'> & FeedOptions & RoutingOptions;
 
 export interface Planner {
   turns: Service<typeof PlannerService>;
@@ -25,8 +26,8 @@ export interface Planner {
 }
 
 export function createPlanner(options: PlannerOptions): Planner {
-  const { skill_router: routing, memory_layer: memory } = options.config.skill_runtime;
-  const catalog = new Catalog(new Router({ topK: routing.top_k, threshold: routing.threshold }));
+  const { memory_layer: memory } = options.config.skill_runtime;
+  const catalog = new Catalog(new Routing(options));
   const parts: Parts = { ...options, catalog };
   const feed = new CatalogFeed(catalog, options);
   const ready = feed.start();
@@ -51,6 +52,10 @@ export function createPlanner(options: PlannerOptions): Planner {
           await session.release();
         }
       },
+      async getUsage({ since }, { caller }) {
+        const own = caller.roles.includes('admin') ? {} : { team: caller.team, user: caller.user };
+        return { users: await parts.sessions.tokenUsage({ ...own, since }) };
+      },
       async getFile({ sessionId, path }, { caller }) {
         const wanted = workspacePath(path);
         const { files = [], results = [] } = (await parts.sessions.read(caller, sessionId)) ?? {};
@@ -68,6 +73,10 @@ export function createPlanner(options: PlannerOptions): Planner {
         else options.logger.warn(`warmup_skills names "${id}", which is not a skill that can be used here.`);
       }
     },
-    close: () => ready.then(() => feed.close()),
+    async close() {
+      await ready.catch(() => {});
+      await feed.close();
+      await catalog.routing.close();
+    },
   };
 }

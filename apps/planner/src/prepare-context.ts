@@ -13,7 +13,8 @@ import type { ActiveTurn } from './active-turn.js';
 import { reloaded, reviewLoaded } from './loaded-instructions.js';
 import { prewarmForTurn } from './prewarm.js';
 
-const RANKED = 80;
+/** More than any brief has room to name. */
+export const RANKED = 80;
 const TURNS_ROUTED_WITH = 4;
 /** More lines than any budget of the resident index holds. */
 const TOKENS_PER_LINE_AT_LEAST = 8;

@@ -60,12 +60,13 @@ function fillDefaults(call: SkillCall, skill: Skill): void {
   }
 }
 
-/** With no model to word it, a result speaks for itself: as its `summary`, if it has one. */
+/** With no model to word it, a result speaks for itself: as its `_display` or `summary`, if it has one. */
 function inWords(resultJson: string): string {
   try {
-    const result = JSON.parse(resultJson) as { summary?: unknown } | string | null;
+    const result = JSON.parse(resultJson) as { _display?: unknown; summary?: unknown } | string | null;
     if (typeof result === 'string') return result;
-    return typeof result?.summary === 'string' ? result.summary : JSON.stringify(result, null, 2);
+    const words = result?._display ?? result?.summary;
+    return typeof words === 'string' ? words : JSON.stringify(result, null, 2);
   } catch {
     return resultJson; // Only its summary was left, after a crash.
   }

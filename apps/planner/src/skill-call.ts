@@ -1,4 +1,4 @@
-import { shapeResult, summarise } from '@hermes/context';
+import { shapeResult, summarise, withoutDisplay } from '@hermes/context';
 import { toHermesError } from '@hermes/errors';
 import { needsApproval } from '@hermes/policy';
 import { CallState, Tier, type SkillCall, type SkillRef } from '@hermes/proto';
@@ -42,9 +42,10 @@ export async function* performCall(active: ActiveTurn, call: SkillCall): Events<
   const { outcome, tier } = await send(active, ref, call.argumentsJson);
   const failure = outcome.case === 'failure' ? outcome.value : undefined;
   const text = failure?.message ?? (outcome.value as string);
-  const { summary, whole } = summarise(text);
+  const forModel = failure ? text : withoutDisplay(text);
+  const { summary, whole } = summarise(forModel);
   Object.assign(call, { summary, state: failure ? CallState.FAILED : CallState.SUCCEEDED });
-  if (!failure && !whole) call.handle = await keepResult(active, text);
+  if (!failure && !whole) call.handle = await keepResult(active, forModel);
   noteUse(turn, ref.id);
   await session.save();
   yield {
@@ -66,7 +67,7 @@ export async function* performCall(active: ActiveTurn, call: SkillCall): Events<
 export function replyFor({ model }: Parts, call: SkillCall, text: string): string {
   if (call.state !== CallState.SUCCEEDED) return `Error: ${text}`;
   return shapeResult(
-    text,
+    withoutDisplay(text),
     call.handle,
     Math.min(MAX_RESULT_TOKENS, (model?.promptLimit ?? 0) * RESULT_SHARE),
   );

@@ -6,6 +6,7 @@ import { withDeadline, type Call } from '@hermes/rpc';
 import type { OpenSession } from '@hermes/sessions';
 import { callsOf, closeTurn, say, type ActiveTurn, type Events } from './active-turn.js';
 import { attach, nextFingerprint, openConversation } from './conversation.js';
+import { learnFromTurn } from './learn-from-turn.js';
 import { runModelLoop } from './model-loop.js';
 import type { Parts } from './parts.js';
 import { takeReply } from './pause.js';
@@ -42,6 +43,7 @@ export async function* runTurn(parts: Parts, request: RunTurnRequest, call: Call
     const ending = yield* advanceOrStop(active);
     state.fingerprint = nextFingerprint(state.fingerprint, { request: request.text, answer: turn.answer });
     await session.save(ending === Ending.PAUSED ? [] : [closeTurn(state, turn)]);
+    if (ending === Ending.ANSWERED) await learnFromTurn(active);
     const files = state.files.filter((file) => turn.madePaths.includes(file.path));
     yield { case: 'finished', value: { ending, usage: turn.usage, files, skillIds: turn.skillIds } };
   } finally {
@@ -99,11 +101,18 @@ async function* advanceOrStop(active: ActiveTurn): Events<Ending> {
       yield say(turn, stopped(`I stopped unfinished after ${turn.steps.length} steps (agent.max_steps).`));
     return ending;
   } catch (error) {
+    if (toHermesError(error).code === 'too_large' && callsOf(turn).length === 0) await withdraw(active);
     if (!signal.aborted) throw error;
     const timedOut = toHermesError(signal.reason).code === 'timeout';
     yield say(turn, stopped(timedOut ? 'I ran out of time (agent.turn_timeout_seconds).' : 'Stopped.'));
     return timedOut ? Ending.TIMED_OUT : Ending.CANCELLED;
   }
+}
+
+/** A request that can never fit must not enter the history, where it would push out all the rest. */
+async function withdraw({ session, turn }: ActiveTurn): Promise<void> {
+  Object.assign(session.state, { turn: undefined, newPaths: turn.attachedPaths });
+  await session.save();
 }
 
 function whatWasDone(turn: Turn): string {

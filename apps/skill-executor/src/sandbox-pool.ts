@@ -175,6 +175,7 @@ export class SandboxPool {
       this.hosts.delete(sandbox.host);
       this.parts.memory.forget(sandbox);
       group.events.emit('change');
+      this.parts.memory.trim(); // Its parsed skill may go now.
       return this.parts.scratch.remove(sandbox.launch.workFolder);
     });
   }

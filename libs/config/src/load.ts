@@ -96,12 +96,15 @@ function explain(issue: z.core.$ZodIssue): string[] {
   });
 }
 
-function checkBackends({ skill_runtime: { cache_layer: cache, persistence_layer: store } }: Config): void {
+function checkBackends({
+  skill_runtime: { cache_layer: cache, persistence_layer: store, skill_router: router },
+}: Config): void {
   const missing = [
     cache.backend === 'redis' && !cache.redis_url && 'cache_layer.redis_url',
     cache.backend === 'memcached' && !cache.memcached_url && 'cache_layer.memcached_url',
     store.backend === 'git' && !store.git_repo && 'persistence_layer.git_repo',
     store.backend === 's3' && !store.s3.bucket && 'persistence_layer.s3.bucket',
+    router.embeddings.base_url && !router.embeddings.model && 'skill_router.embeddings.model',
   ].find(Boolean);
   if (missing)
     throw new HermesError('invalid_config', `The backend that you chose needs skill_runtime.${missing}.`);

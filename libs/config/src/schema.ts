@@ -79,6 +79,14 @@ export const configSchema = z.strictObject({
       matching_algorithm: z.enum(['semantic_with_keyword', 'keyword']).default('semantic_with_keyword'),
       top_k: count(3),
       threshold: share(0.6),
+      embeddings: section({
+        model: text,
+        base_url: httpUrl,
+        api_key_env: z.string().min(1).default('HERMES_EMBEDDINGS_API_KEY'),
+      }),
+      learn: z.boolean().default(true),
+      write_examples: z.boolean().default(false),
+      publish_guard: z.enum(['report', 'refuse', 'off']).default('report'),
     }),
   }),
   memory: section({

@@ -33,18 +33,35 @@ export function buildBrief({
   const described = selected.map((skill) =>
     describeInFull(skill, { instructionsShown: instructions.has(skill.id) }),
   );
-  const left = budgetTokens - described.reduce((sum, text) => sum + countTokens(text), 0);
+  const { lines, ids } = fitRunnersUp(described, runnersUp, budgetTokens);
+  const others = [...lines, ...(ids.length > 0 ? [ids.join(', ')] : [])];
   const sections = [
     ...described,
     ...instructions.values(),
-    ...runnersUpIn(left, runnersUp, budgetTokens > 0 ? ALWAYS_NAMED : 0),
+    ...(others.length > 0 ? ['Others that may fit (load_skill shows their arguments):', ...others] : []),
     ...(fileSkills.length > 0 ? [`For workspace files: ${fileSkills.join(', ')}`] : []),
     ...(gone.length > 0 ? [`No longer available: ${inert(gone.join(', '))}`] : []),
   ];
   return sections.length > 0 ? `<skills>\n${sections.join('\n')}\n</skills>` : '';
 }
 
-function runnersUpIn(budget: number, skills: Skill[], atLeast: number): string[] {
+/** How many of the runners-up a brief would name. */
+export function countRunnersUp(selected: Skill[], runnersUp: Skill[], budgetTokens: number): number {
+  const { lines, ids } = fitRunnersUp(
+    selected.map((skill) => describeInFull(skill)),
+    runnersUp,
+    budgetTokens,
+  );
+  return lines.length + ids.length;
+}
+
+function fitRunnersUp(
+  described: string[],
+  skills: Skill[],
+  budgetTokens: number,
+): { lines: string[]; ids: string[] } {
+  const budget = described.reduce((left, text) => left - countTokens(text), budgetTokens);
+  const atLeast = budgetTokens > 0 ? ALWAYS_NAMED : 0;
   const lines: string[] = [];
   const ids: string[] = [];
   let spent = 0;
@@ -56,10 +73,5 @@ function runnersUpIn(budget: number, skills: Skill[], atLeast: number): string[]
     if (asLine) lines.push(line);
     else ids.push(inert(skill.id));
   }
-  if (lines.length + ids.length === 0) return [];
-  return [
-    'Others that may fit (load_skill shows their arguments):',
-    ...lines,
-    ...(ids.length > 0 ? [ids.join(', ')] : []),
-  ];
+  return { lines, ids };
 }

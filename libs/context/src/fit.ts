@@ -1,5 +1,5 @@
 import type { ChatRequest } from '@hermes/model';
-import type { Turn } from '@hermes/proto';
+import type { Step } from '@hermes/proto';
 import { countTokens } from './tokens.js';
 
 const TOKENS_PER_MESSAGE = 4;
@@ -12,16 +12,16 @@ export function promptTokens({ messages, tools }: ChatRequest): number {
       const calls = 'tool_calls' in message ? countTokens(JSON.stringify(message.tool_calls)) : 0;
       return sum + TOKENS_PER_MESSAGE + countTokens(message.content ?? '') + calls;
     },
-    countTokens(JSON.stringify(tools)),
+    countTokens(JSON.stringify(tools ?? [])),
   );
 }
 
 /**
- * Frees about `excess` tokens by shortening this turn's tool replies, oldest first. Loaded instructions
+ * Frees about `excess` tokens by shortening these steps' tool replies, oldest first. Loaded instructions
  * go last, as the task still depends on them. Returns false if there was nothing to shorten.
  */
-export function fitTurn(turn: Turn, excess: number): boolean {
-  const long = turn.steps
+export function fitTurn(steps: Step[], excess: number): boolean {
+  const long = steps
     .flatMap((step) => step.toolCalls)
     .filter(({ reply }) => (reply?.length ?? 0) > SHORT_REPLY_CHARS);
   const isInstructions = (reply = ''): number => Number(reply.includes('<instructions skill='));

@@ -3,6 +3,12 @@ import { cut, headOf } from './tokens.js';
 
 const SUMMARY_CHARS = 280;
 
+/** A result's `_display` repeats it for a person, and the model should not pay for both. */
+export function withoutDisplay(json: string): string {
+  if (!json.startsWith('{') || !json.endsWith('}') || !json.includes('"_display"')) return json;
+  return JSON.stringify({ ...(JSON.parse(json) as object), _display: undefined });
+}
+
 /** The few words that outlive the turn. `whole` says that nothing was left out. */
 export function summarise(text: string): { summary: string; whole: boolean } {
   const whole = text.length <= SUMMARY_CHARS;

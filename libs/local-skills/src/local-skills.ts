@@ -55,7 +55,9 @@ export class LocalSkills {
 
   async refresh(): Promise<void> {
     if (!this.watch) return;
-    await setImmediate(); // A change made just before this request may be waiting in the same poll.
+    // Only after the second has the event loop polled, and so heard of a change made just before.
+    await setImmediate();
+    await setImmediate();
     if (this.watch.stale) this.look();
   }
 

@@ -15,7 +15,8 @@ export type ChatMessage =
 
 export interface ChatRequest {
   messages: ChatMessage[];
-  tools: ToolDefinition[];
+  /** Left out of a side call. */
+  tools?: ToolDefinition[];
 }
 
 export interface ModelReply {

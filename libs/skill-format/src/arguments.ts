@@ -17,7 +17,7 @@ export interface JsonSchema {
 }
 
 const MAX_ERRORS_SHOWN = 8;
-const require = createRequire(import.meta.url);
+const load = createRequire(import.meta.url);
 const compiled = new LRUCache<string, { schema: JsonSchema; validate: ValidateFunction }>({ max: 2000 });
 
 /** Returns the arguments with the schema's defaults filled in, or throws an error that says what to change. */
@@ -68,7 +68,7 @@ function compile(json: string): { schema: JsonSchema; validate: ValidateFunction
 
 /** A new instance for each schema, as Ajv keeps all that it compiles and refuses a second schema with one `$id`. */
 function validator(dialect2020: boolean): Ajv {
-  const { default: Validator } = require(dialect2020 ? 'ajv/dist/2020.js' : 'ajv') as {
+  const { default: Validator } = load(dialect2020 ? 'ajv/dist/2020.js' : 'ajv') as {
     default: new (options: Options) => Ajv;
   };
   const ajv = new Validator({
@@ -79,7 +79,7 @@ function validator(dialect2020: boolean): Ajv {
     validateSchema: false,
     unicodeRegExp: false,
   });
-  (require('ajv-formats') as (ajv: Ajv) => void)(ajv);
+  (load('ajv-formats') as (ajv: Ajv) => void)(ajv);
   return ajv;
 }
 

@@ -74,6 +74,11 @@ function parametersOf(field: Field | undefined): string {
 
 function triggersOf(skill: Skill, field: Field | undefined): string[] {
   if (!field?.value) return [];
+  // A list that did not parse has been read as one string, which as a pattern would mean something else.
+  if (typeof field.value === 'string' && /^(\[\s*["']|- )/.test(field.value)) {
+    warn(skill, field, 'the triggers are ignored; put each pattern in single quotes');
+    return [];
+  }
   return [field.value].flat().filter((pattern): pattern is string => {
     try {
       if (typeof pattern !== 'string') throw new Error('it is not a string; quote it');

@@ -42,7 +42,7 @@ export function readYamlFields(text: string, at: { file: string; firstLine: numb
       continue;
     }
     const written = entry.text.slice(prefix.length).trim();
-    const json = parseJson5(written);
+    const json = asJson5(key, written);
     if (json === undefined)
       warn(entry.line, `"${key}" is not valid YAML, so it is read as plain text; quote it`);
     add(
@@ -79,6 +79,11 @@ export function parseJson5(text: string): unknown {
   }
 }
 
+/** Only `metadata` is written that way. Elsewhere JSON5 would eat the backslashes of a pattern. */
+function asJson5(key: string, written: string): unknown {
+  return normalKey(key) === 'metadata' ? parseJson5(written) : undefined;
+}
+
 function parseEntries(yaml: string, warn: Warn): { key: string; value: unknown; line: number }[] | undefined {
   const document = parseDocument(yaml, { uniqueKeys: false, merge: true, logLevel: 'error' });
   if (document.errors.length > 0) return undefined;
@@ -100,7 +105,7 @@ function parseEntries(yaml: string, warn: Warn): { key: string; value: unknown; 
       ? prose(pair, { parsed: values[key], written, rest: yaml.slice(end) }, (text) =>
           warn(line, `"${key}" ${text}`),
         )
-      : (parseJson5(written) ?? values[key]);
+      : (asJson5(key, written) ?? values[key]);
     return { key, value, line };
   });
 }

@@ -95,7 +95,7 @@ test('reading a workbook points to table-stats', async () => {
 
 test('a hidden folder is listed only when it is named', async () => {
   const workspace = scratchFolder({ '.results/1.json': '{}', '.env': '' });
-  expect((await call('list-files', {}, workspace)).summary).toMatch(/1 file: \.env\.$/);
+  expect((await call('list-files', {}, workspace))._display).toMatch(/1 file: \.env\.$/);
   expect((await call('list-files', { path: '.results' }, workspace)).total).toBe(1);
 });
 
@@ -104,7 +104,7 @@ test('a long listing comes in pages', async () => {
     Object.fromEntries(Array.from({ length: 60 }, (_, i) => [`f${i + 10}`, ''])),
   );
   const first = await call('list-files', {}, workspace);
-  expect(first.summary).toMatch(/60 files.*and 10 more/);
+  expect(first._display).toMatch(/60 files.*and 10 more/);
   expect((await call('list-files', first.next, workspace)).files[0].path).toBe('f60');
 });
 

@@ -66,7 +66,8 @@ test.each([
 async function expectAnswer(request, answer) {
   const [claim, ...others] = claims(request);
   expect(others).toEqual([]);
-  expect((await call(...claim)).summary).toContain(answer);
+  const { summary, _display } = await call(...claim);
+  expect(_display ?? summary).toContain(answer);
 }
 
 test.each([

@@ -10,8 +10,6 @@ export interface Resident extends EntryCost {
   evict(): Promise<void>;
 }
 
-/** How many times its usual worth a skill has when a live session is sure to call it. */
-const RELEVANCE = 40;
 /** A session's expectations fade, as most are about the model call that is under way. */
 const RELEVANCE_HALF_LIFE_MS = 5000;
 const LIVE_SESSIONS = 2000;
@@ -103,6 +101,6 @@ export class MemoryTier {
       if (fading < 0.001) break; // Newest first.
       for (const [key, chance] of chances) relevance.set(key, (relevance.get(key) ?? 0) + chance * fading);
     }
-    return (key, cost) => this.policy.worth(key, cost) * (1 + RELEVANCE * (relevance.get(key) ?? 0));
+    return (key, cost) => this.policy.worth(key, cost, relevance.get(key));
   }
 }

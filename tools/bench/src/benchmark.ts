@@ -4,7 +4,7 @@ export type Figures = Record<string, number | string>;
 
 export interface BenchmarkOptions {
   /** The folder of public evaluation sets; see docs/benchmarks.md. Throws if `--data` was not given. */
-  data(): string;
+  data: () => string;
   /** The command line's remaining words, for a benchmark's own flags. */
   args: string[];
 }

@@ -1,6 +1,5 @@
 import { describe } from 'vitest';
-
-export const LEFT_OUT = 'left out for lack of';
+import { LEFT_OUT } from './left-out-reporter.js';
 
 /**
  * Declares a suite that needs something of the machine, such as `{ Python: hasPython }`.

@@ -25,6 +25,14 @@ const runBody = z.strictObject({
   dry_run: z.boolean().nullish(),
 });
 
+const ids = z.array(z.string()).optional();
+const feedbackBody = z
+  .strictObject({ query: z.string(), expected: ids, rejected: ids })
+  .refine(
+    ({ expected, rejected }) => expected?.length || rejected?.length,
+    'give "expected", "rejected" or both',
+  );
+
 export function addSkillRoutes(
   app: FastifyInstance,
   config: Config,
@@ -33,6 +41,11 @@ export function addSkillRoutes(
   app.get('/v1/skills', async (request, reply) => {
     const { skills, hasMore } = await catalog.listSkills(checked(listQuery, request.query), callOf(reply));
     return { object: 'list', data: skills.map(skillAsJson), has_more: hasMore };
+  });
+
+  app.post('/v1/skills/feedback', async (request, reply) => {
+    await catalog.learn({ lessons: [checked(feedbackBody, request.body)] }, callOf(reply));
+    return reply.code(204).send();
   });
 
   app.post('/v1/skills/run', async (request, reply) => {

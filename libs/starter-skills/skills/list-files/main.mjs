@@ -16,5 +16,5 @@ export default async ({ path = '.', skip = 0 }, { workspace }) => {
   const count = all.length === 1 ? '1 file' : `${all.length || 'no'} files`;
   const names = files.length > 0 ? `: ${files.map((file) => file.path).join(', ')}` : '';
   const rest = next ? ` and ${all.length - shown} more` : '';
-  return { files, total: all.length, next, summary: `${where} holds ${count}${names}${rest}.` };
+  return { files, total: all.length, next, _display: `${where} holds ${count}${names}${rest}.` };
 };

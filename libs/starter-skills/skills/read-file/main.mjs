@@ -22,7 +22,7 @@ export default async ({ path, line, column, encoding }, { workspace }) => {
     throw new Error(`${name} is not a text file. ${advice}`);
   }
   const { lines, lossy } = text;
-  if (lines.length === 0) return { path: name, content: '', total_lines: 0, summary: `${name} is empty.` };
+  if (lines.length === 0) return { path: name, content: '', total_lines: 0, _display: `${name} is empty.` };
   if (line > lines.length) throw new Error(`${name} ends at line ${lines.length}.`);
 
   const { content, next } = page(lines, { line, column });
@@ -32,8 +32,8 @@ export default async ({ path, line, column, encoding }, { workspace }) => {
   if (lossy) notes.push('Some characters could not be read. Pass "encoding", such as windows-1252 or gbk.');
   const note = notes.join(' ') || undefined;
   // With no model to retell it, the page itself is the answer.
-  const summary = note ? `${content}\n\n(${note})` : content;
-  return { path: name, content, total_lines: lines.length, next, note, summary };
+  const _display = note ? `${content}\n\n(${note})` : content;
+  return { path: name, content, total_lines: lines.length, next, note, _display };
 };
 
 /**

@@ -38,7 +38,7 @@ export default async ({ query, path = '.', regex, match_case, encoding }, { work
   const found = `${total === 1 ? '1 line matches' : `${total || 'No'} lines match`} "${query}".`;
   const listing = matches.map((match) => `${match.path}:${match.line}: ${match.text}`);
   const note = notes.join(' ') || undefined;
-  return { matches, total, note, summary: [found, ...listing, ...notes].join('\n') };
+  return { matches, total, note, _display: [found, ...listing, ...notes].join('\n') };
 };
 
 /**

@@ -10,9 +10,10 @@ export interface EvictionPolicy {
   used(key: string, cost: EntryCost): void;
   /**
    * The resident with the lowest worth goes first. Never negative, changes nothing, and answers for any key,
-   * resident or not. Worths compare only with others read since the last `used`.
+   * resident or not. Worths compare only with others read since the last `used`. `chance` is how likely
+   * live sessions make it that the key is needed at once.
    */
-  worth(key: string, cost: EntryCost): number;
+  worth(key: string, cost: EntryCost, chance?: number): number;
 }
 
 /** How many keys a policy remembers: the most recently used, far more than a tier holds. */

@@ -55,11 +55,11 @@ export function createWeighted(): EvictionPolicy {
       if (now - lastRefit >= Math.max(MIN_REFIT_INTERVAL, history.size / 16)) refit();
     },
 
-    worth(key, { bytes, loadMs }) {
+    worth(key, { bytes, loadMs }, chance = 0) {
       const past = history.peek(key);
       const rate = (past?.curve.rateAt(now - past.lastUse) ?? 0) + BASE_SHARE / (history.size + 1);
       // A load too quick to measure still leaves its entry ranked by rate and size.
-      return (rate * Math.max(loadMs, 0.01)) / Math.max(bytes, 1);
+      return ((rate + chance) * Math.max(loadMs, 0.01)) / Math.max(bytes, 1);
     },
   };
 }

@@ -1,0 +1,178 @@
+import { setTimeout } from 'node:timers/promises';
+import type { Config } from '@hermes/config';
+import { refOf } from '@hermes/context';
+import type { Vectors } from '@hermes/embeddings';
+import { messageOf } from '@hermes/errors';
+import type { EnrichService, ExecutorService, Skill } from '@hermes/proto';
+import { Router, type LessonRecord, type LessonStore } from '@hermes/router';
+import { untilAborted, type Client } from '@hermes/rpc';
+import type { Logger } from '@hermes/telemetry';
+import { RUNTIME } from './parts.js';
+
+export interface RoutingOptions {
+  config: Config;
+  /** Absent when routing goes by keywords alone. */
+  vectors: Vectors | undefined;
+  lessons: LessonStore;
+  builder: Client<typeof EnrichService>;
+  executor: Client<typeof ExecutorService>;
+  /** The process will serve more than one request. */
+  stays: boolean;
+  logger: Logger;
+}
+
+const SKILLS_AT_ONCE = 64;
+const LOAD_EVERY_MS = 2000;
+const RETRY_MS = 60_000;
+/** A one-shot command has no later turn to gain from vectors, so it gives them this long. */
+const ONE_SHOT_PATIENCE_MS = 3000;
+
+/**
+ * A planner's router, and all that reaches it late: vectors, lessons and model-written examples.
+ * Keywords serve meanwhile. In a one-shot command nothing starts until something is routed.
+ */
+export class Routing {
+  readonly router: Router;
+  private readonly closing = new AbortController();
+  private readonly unembedded = new Map<string, Skill>();
+  private readonly unwritten = new Map<string, Skill>();
+  private readonly noticed = new Set<string>();
+  private lessonCursor = 0;
+  private lessonsRead: Promise<void> = Promise.resolve();
+  private due = false;
+  private restUntil = 0;
+  private embedding: Promise<void> | undefined;
+  private writing: Promise<void> | undefined;
+
+  constructor(private readonly options: RoutingOptions) {
+    const { top_k: topK, threshold } = options.config.skill_runtime.skill_router;
+    const onFailure = (error: unknown): void => this.noticeFailure(error);
+    this.router = new Router({
+      topK,
+      threshold,
+      vectors: options.vectors && { ...options.vectors, onFailure },
+    });
+  }
+
+  /** `light` is the same skill without its instructions, and is what may be kept. */
+  put(skill: Skill, light: Skill): void {
+    this.router.put(skill);
+    if (this.options.vectors) this.unembedded.set(skill.id, light);
+    if (this.options.config.skill_runtime.skill_router.write_examples) this.unwritten.set(skill.id, light);
+    this.due = true;
+    if (this.options.stays) queueMicrotask(() => this.catchUp());
+  }
+
+  remove(id: string): void {
+    this.router.remove(id);
+    this.unembedded.delete(id);
+    this.unwritten.delete(id);
+  }
+
+  /** A lesson that is not kept teaches only this process. */
+  async learn(lessons: LessonRecord[], { keep }: { keep: boolean }): Promise<void> {
+    for (const lesson of lessons) {
+      if (keep) await this.options.lessons.add(lesson);
+      else this.router.learn(lesson);
+    }
+    this.due = true;
+  }
+
+  /** Call before routing. With `complete` it waits for every vector that can be had. */
+  async prepare({ complete = false, signal = this.closing.signal } = {}): Promise<void> {
+    await (this.lessonsRead = this.lessonsRead.then(() => this.readLessons()));
+    this.catchUp();
+    const work = (): Promise<unknown> => Promise.all([this.embedding, this.writing]);
+    if (complete) await untilAborted(work(), signal);
+    else if (!this.options.stays)
+      await untilAborted(work(), AbortSignal.timeout(ONE_SHOT_PATIENCE_MS)).catch(() => {});
+    if (this.embedding && this.unembedded.size > 0) {
+      const remedy = this.options.stays ? '' : ' "hsr route hello" waits for them, once.';
+      this.notice('keywords', `Routing by keywords until the skills' vectors are ready.${remedy}`);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    await Promise.all([this.embedding, this.writing, this.lessonsRead]);
+  }
+
+  private async readLessons(): Promise<void> {
+    try {
+      for (;;) {
+        const { lessons, cursor } = await this.options.lessons.after(this.lessonCursor);
+        if (lessons.length === 0) return;
+        for (const lesson of lessons) this.router.learn(lesson);
+        this.lessonCursor = cursor;
+        this.due = true;
+      }
+    } catch (error) {
+      this.notice('lessons', `What routing has learned cannot be read: ${messageOf(error)}`);
+    }
+  }
+
+  private catchUp(): void {
+    if (!this.due || performance.now() < this.restUntil || this.closing.signal.aborted) return;
+    const failed = (report: (error: unknown) => void) => (error: unknown) => {
+      this.due = true;
+      this.restUntil = performance.now() + RETRY_MS;
+      report(error);
+    };
+    this.embedding ??= this.embed()
+      .catch(failed((error) => this.noticeFailure(error)))
+      .finally(() => (this.embedding = undefined));
+    this.writing ??= this.writeExamples()
+      .catch(
+        failed((error) =>
+          this.notice('examples', `No example requests are being written: ${messageOf(error)}`),
+        ),
+      )
+      .finally(() => (this.writing = undefined));
+  }
+
+  private async embed(): Promise<void> {
+    const { signal } = this.closing;
+    while (this.due) {
+      this.due = false;
+      let loadedAt = performance.now();
+      if ((await this.router.loadVectors(signal)) === 0 && !this.due) this.unembedded.clear();
+      while (this.unembedded.size > 0) {
+        const skills: Skill[] = [];
+        for (const skill of this.unembedded.values()) if (skills.push(skill) === SKILLS_AT_ONCE) break;
+        await this.options.builder.embedSkills({ skills }, { caller: RUNTIME, signal });
+        for (const skill of skills)
+          if (this.unembedded.get(skill.id) === skill) this.unembedded.delete(skill.id);
+        // Loading looks at every skill that still waits, so it is not done after each batch.
+        if (this.unembedded.size > 0 && performance.now() - loadedAt < LOAD_EVERY_MS) continue;
+        await this.router.loadVectors(signal);
+        await setTimeout(0, undefined, { signal });
+        loadedAt = performance.now();
+      }
+    }
+  }
+
+  private async writeExamples(): Promise<void> {
+    const { builder, executor } = this.options;
+    const call = { caller: RUNTIME, signal: this.closing.signal };
+    for (const [id, light] of this.unwritten) {
+      const body = light.hasInstructions
+        ? (await executor.readSkill({ skill: refOf(light) }, call)).text
+        : '';
+      const { examples } = await builder.writeExamples({ skill: { ...light, body } }, call);
+      if (this.unwritten.get(id) !== light) continue;
+      this.unwritten.delete(id);
+      this.router.put({ ...light, body }, examples);
+      // It was put anew, so its vector is fetched anew.
+      await this.router.loadVectors(call.signal).catch(() => {});
+    }
+  }
+
+  private noticeFailure(error: unknown): void {
+    this.notice('failure', `Routing by keywords alone. ${messageOf(error)}`);
+  }
+
+  private notice(subject: string, text: string): void {
+    if (!this.noticed.has(subject) && !this.closing.signal.aborted) this.options.logger.warn(text);
+    this.noticed.add(subject);
+  }
+}

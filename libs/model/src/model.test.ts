@@ -1,0 +1,137 @@
+import { startScriptedModel } from '@hermes/scripted-model';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { connectModel } from './index.js';
+
+const CONFIG = {
+  agent: { max_retries: 0 },
+  model: {
+    api_key_env: 'HERMES_MODEL_API_KEY',
+    temperature: 0.2,
+    max_tokens: 100,
+    context_window: 4096,
+    timeout_seconds: 30,
+  },
+};
+
+async function ask(script, { settings = {}, env = {} } = {}) {
+  const server = await startScriptedModel(script);
+  onTestFinished(() => server.close());
+  const model = { ...CONFIG.model, base_url: server.env.HERMES_MODEL_BASE_URL, model_name: 'm', ...settings };
+  const stream = connectModel({ ...CONFIG, model }, env).model.stream(
+    { messages: [{ role: 'user', content: 'hi' }] },
+    new AbortController().signal,
+  );
+  for (let next = await stream.next(); ; next = await stream.next())
+    if (next.done) return { ...next.value, requests: server.requests };
+}
+const respond = (status, body) => (response) =>
+  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+
+describe('streamed tool calls', () => {
+  const fragment = (name, args, more = {}) => ({ function: { name, arguments: args }, ...more });
+
+  test.each([
+    [
+      'interleaved by index',
+      [
+        fragment('a', '{"x"', { index: 0 }),
+        fragment('b', '{}', { index: 1 }),
+        fragment(null, ':1}', { index: 0 }),
+      ],
+    ],
+    [
+      'with ids and no index',
+      [fragment('a', '{"x"', { id: '1' }), fragment(undefined, ':1}'), fragment('b', '', { id: '2' })],
+    ],
+    ['with neither', [fragment('a', '{"x":1}'), fragment('b', '')]],
+    [
+      'all at index 0',
+      [fragment('a', '{"x":1}', { index: 0, id: '1' }), fragment('b', '{}', { index: 0, id: '2' })],
+    ],
+    [
+      'under one id',
+      [fragment('a', '{"x":1}', { index: 0, id: '1' }), fragment('b', '{}', { index: 1, id: '1' })],
+    ],
+    [
+      'with a late name',
+      [
+        fragment('', '{"x":1}', { index: 0 }),
+        fragment('a', '', { index: 0 }),
+        fragment('b', '', { index: 1 }),
+      ],
+    ],
+    [
+      'with the name repeated',
+      [
+        fragment('a', '{"x"', { index: 0 }),
+        fragment('a', ':1}', { index: 0 }),
+        fragment('b', {}, { index: 1 }),
+      ],
+    ],
+  ])('%s are told apart', async (_name, fragments) => {
+    const { toolCalls } = await ask([{ deltas: fragments.map((one) => ({ tool_calls: [one] })) }]);
+    expect(toolCalls).toMatchObject([
+      { name: 'a', arguments: '{"x":1}' },
+      { name: 'b', arguments: '{}' },
+    ]);
+    expect(new Set(toolCalls.map(({ id }) => id).filter(Boolean)).size).toBe(2);
+  });
+});
+
+test('a parameter that the server refuses is renamed or dropped', async () => {
+  const refuse = (message) => respond(400, { error: { message } });
+  const { text, requests } = await ask([
+    refuse("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
+    refuse("Unsupported value: 'temperature' does not support 0.2."),
+    'Hello.',
+  ]);
+  expect(text).toBe('Hello.');
+  expect(requests[2].max_completion_tokens).toBe(100);
+  expect(Object.keys(requests[2])).not.toEqual(
+    expect.arrayContaining([expect.stringMatching(/^(max_tokens|temperature)$/)]),
+  );
+});
+
+test('a server that will not stream is read all the same, with its usage', async () => {
+  const usage = { prompt_tokens: 9, completion_tokens: 2, prompt_tokens_details: { cached_tokens: 4 } };
+  expect(
+    await ask([
+      respond(200, { choices: [{ message: { content: 'Whole.' }, finish_reason: 'length' }], usage }),
+    ]),
+  ).toMatchObject({
+    text: 'Whole.',
+    cutOff: true,
+    usage: { promptTokens: 9, cachedTokens: 4, completionTokens: 2 },
+  });
+});
+
+test('a stream that falls silent fails', async () => {
+  const silent = (response) =>
+    response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
+  await expect(ask([silent], { settings: { timeout_seconds: 0.3 } })).rejects.toMatchObject({
+    code: 'model_failed',
+  });
+});
+
+test('a refusal never repeats the key', async () => {
+  const env = { HERMES_MODEL_API_KEY: 'secret-key-123' };
+  await expect(
+    ask([respond(401, { error: { message: 'Bad key secret-key-123' } })], { env }),
+  ).rejects.toThrow(/Bad key \[key\]\. Check HERMES_MODEL_API_KEY/);
+});
+
+test("OpenAI's key is not sent to another server", async () => {
+  expect(
+    (await ask(['Hi.'], { env: { OPENAI_API_KEY: 'for-openai' } })).requests[0].authorization,
+  ).toBeUndefined();
+  expect((await ask(['Hi.'], { env: { HERMES_MODEL_API_KEY: 'ours' } })).requests[0].authorization).toBe(
+    'Bearer ours',
+  );
+});
+
+test('with only a key, the advice asks for a model name', () => {
+  expect(connectModel(CONFIG, { OPENAI_API_KEY: 'k' }).advice).toMatch(
+    /HERMES_MODEL_NAME .* api\.openai\.com/,
+  );
+  expect(connectModel(CONFIG, { OPENAI_API_KEY: 'k', OPENAI_MODEL: 'm' }).model.cachesPrefixes).toBe(true);
+});
