@@ -11,7 +11,7 @@ const BATCH = 256;
 const REST_MS = 30_000;
 
 export interface MeaningOptions extends Vectors {
-  /** How long a request waits for its vector before keywords serve alone. 3 seconds by default. */
+  /** How long a request waits for its vector before keywords serve alone. 5 seconds by default. */
   timeoutMs?: number;
   /** Called when the embedder first fails a request, and again only after it has worked in between. */
   onFailure?: (error: unknown) => void;
@@ -46,7 +46,7 @@ export class Meanings {
 
   /** Undefined when keywords must serve alone. */
   async ofQuery(query: string, clauses: string[]): Promise<QueryMeaning | undefined> {
-    const { embedder, timeoutMs = 3000, onFailure } = this.#options;
+    const { embedder, timeoutMs = 5000, onFailure } = this.#options;
     const reference = this.#reference;
     if (!reference || Date.now() < this.#restUntil) return undefined;
     try {
@@ -116,6 +116,8 @@ export class Meanings {
 
   async #loadReference(signal?: AbortSignal): Promise<Reference> {
     if (this.#reference) return this.#reference;
+    // A model takes seconds to load, and the first request must not spend its deadline on that.
+    await this.#options.embedder.embed(['ready'], { kind: 'query', background: true, signal });
     const load = (texts: string[], kind: 'query' | 'skill') => {
       const key = (text: string) => createHash('sha256').update(`reference ${kind} ${text}`).digest('hex');
       return this.#stored(new Map(texts.map((text) => [key(text), text])), kind, signal);
