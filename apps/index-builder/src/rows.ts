@@ -13,7 +13,7 @@ export interface Parts {
 }
 
 const ROWS_PER_WRITE = 200;
-const PARALLEL_READS = 16;
+const PARALLEL_READS = 50;
 
 /**
  * Makes these skills' rows match the store. A row's stamp is read before its record, and the row is

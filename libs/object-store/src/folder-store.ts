@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { lstatSync, mkdirSync, renameSync, utimesSync, type BigIntStats, type Dirent } from 'node:fs';
 import { mkdir, open, readdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
@@ -16,7 +16,7 @@ import {
   type StoredObject,
 } from './object-store.js';
 
-/** Unfinished writes and locks. It is inside the store so that a rename never crosses file systems. */
+/** Unfinished writes and the lock. It is inside the store so that a rename never crosses file systems. */
 const SCRATCH = '.tmp';
 
 /** A store in a folder, which is made by the first write. Any number of processes may share it. */
@@ -46,12 +46,11 @@ class FolderStore implements ObjectStore {
   async put(key: string, bytes: Uint8Array, condition?: Condition): Promise<boolean> {
     const path = join(this.root, checkKey(key));
     const draft = join(this.root, SCRATCH, randomUUID());
-    const lock = join(this.root, SCRATCH, createHash('sha256').update(key).digest('hex'));
     try {
       await mkdir(dirname(draft), { recursive: true });
       await writeFile(draft, bytes, { flush: true });
       const move = (): boolean => moveIntoPlace(draft, path, condition);
-      return condition ? await withLock(lock, move) : move();
+      return condition ? await withLock(join(this.root, SCRATCH, 'lock'), move) : move();
     } catch (error) {
       throw this.unavailable(error);
     } finally {

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { HermesError } from '@hermes/errors';
 import { withLock } from './lock.js';
@@ -12,6 +12,7 @@ export interface Edit {
 }
 
 const TIMEOUT_MS = 120_000;
+const LOCK = 'hsr-lock';
 const DRAFT = 'refs/hsr/draft';
 const AUTHOR = { name: 'hsr', email: 'hsr@localhost' };
 
@@ -25,10 +26,9 @@ export class GitRepository {
   /** If `path` holds no repository, one is cloned from `url`, or else made empty. */
   static async open(path: string, url?: string): Promise<GitRepository> {
     const isBare = (): boolean => existsSync(join(path, 'HEAD')) && existsSync(join(path, 'objects'));
-    const exists = (): boolean => existsSync(join(path, '.git', 'refs')) || isBare();
+    const exists = (): boolean => existsSync(join(path, '.git', 'objects')) || isBare();
     if (!exists()) {
-      mkdirSync(dirname(path), { recursive: true });
-      await withLock(path, async () => {
+      await withLock(url ? `${path}.lock` : join(path, '.git', LOCK), async () => {
         if (exists()) return;
         await (url ? clone(url, path) : git(dirname(path), ['init', '--quiet', path]));
       });
@@ -38,7 +38,7 @@ export class GitRepository {
 
   /** Runs `work` while no other hsr process changes this repository. */
   async exclusively<T>(work: () => Promise<T>): Promise<T> {
-    return withLock(join(await this.text('rev-parse', '--absolute-git-dir'), 'hsr'), work);
+    return withLock(join(await this.text('rev-parse', '--absolute-git-dir'), LOCK), work);
   }
 
   /** A bare repository is the shared one itself, so it follows no other. */

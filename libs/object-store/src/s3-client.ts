@@ -1,6 +1,5 @@
 import http from 'node:http';
 import https from 'node:https';
-import { createRequire } from 'node:module';
 import { HermesError } from '@hermes/errors';
 import type { Client, ClientOptions } from 'minio';
 import { findCredentials } from './s3-credentials.js';
@@ -35,8 +34,7 @@ export async function connect(options: S3StoreOptions, agent: http.Agent): Promi
   const { endpoint, bucket, env = process.env } = options;
   const url = parseEndpoint(endpoint);
   const onAws = url.hostname.endsWith('.amazonaws.com');
-  // As CommonJS it loads in a third of the time, which is 200 ms off every command.
-  const { Client } = createRequire(import.meta.url)('minio') as typeof import('minio');
+  const { Client } = await import('minio');
   const client = new Client({
     endPoint: url.hostname,
     port: Number(url.port),

@@ -34,7 +34,7 @@ export function openRedisQueue<Job extends DescMessage>(options: RedisQueueOptio
   const note = (err: Error): void => logger.debug({ err }, `Queue ${name} lost Redis`);
 
   async function connect(extra: Pick<RedisOptions, 'maxRetriesPerRequest'> & object): Promise<Redis> {
-    const { Redis } = await import('ioredis');
+    const { Redis } = (await import('ioredis')).default;
     const retryStrategy = (attempt: number): number => Math.min(attempt * 100, 1000);
     const redis = new Redis(url, { retryStrategy, disconnectTimeout: 0, ...extra }).on('error', note);
     connections.push(redis);

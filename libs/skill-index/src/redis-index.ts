@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { createRequire } from 'node:module';
 import { HermesError, messageOf } from '@hermes/errors';
 import type { Redis } from 'ioredis';
 import { BufferedCallCounts, type Counts } from './call-counts.js';
@@ -19,8 +18,8 @@ const COUNTS_TTL_SECONDS = 30 * 24 * 3600;
 
 /** Succeeds with Redis down too: commands then fail at once, until it is back. */
 export async function openRedisIndex({ url, key }: RedisIndexOptions): Promise<SkillIndex> {
-  // Loaded on first use, and not with `import`, which takes half as long again for this package.
-  const { Redis } = createRequire(import.meta.url)('ioredis') as typeof import('ioredis');
+  // Once bundled, a CommonJS package that is imported late has only its default export.
+  const { Redis } = (await import('ioredis')).default;
   const redis = new Redis(url, {
     enableOfflineQueue: false,
     maxRetriesPerRequest: 0,

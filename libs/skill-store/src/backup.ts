@@ -88,7 +88,8 @@ export async function importObjects(
   const placed = objects.map((object) => ({ ...object, place: placeOf(object.key) }));
   for (const area of [undefined, 'assets', 'packages', 'skills', 'source']) {
     const inArea = placed.filter(({ place }) => place?.area === area);
-    await pLimit(16).map(inArea, async ({ key, bytes, place }) => {
+    // Many at once, as a git store makes one commit of the writes that arrive together.
+    await pLimit(100).map(inArea, async ({ key, bytes, place }) => {
       try {
         if (place?.area !== 'skills') return await importFile(store, { key, bytes }, place);
         const changed = await importRecord(store, place.id, decodeRecord(bytes, place.id), by);

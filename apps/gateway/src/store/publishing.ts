@@ -17,7 +17,8 @@ import { announce } from './announce.js';
 import type { StoreServiceOptions } from './options.js';
 import { takePayload } from './uploads.js';
 
-const PARALLEL_SKILLS = 16;
+/** Many, as a git store makes one commit of the writes that arrive together. */
+const PARALLEL_SKILLS = 100;
 
 export async function publishSkills(
   { store, queue, guard }: StoreServiceOptions,

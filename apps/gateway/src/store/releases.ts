@@ -121,7 +121,7 @@ export async function listReleases(
   const notices: string[] = [];
   const stamps = await index.stamps().catch((error: unknown) => void notices.push(messageOf(error)));
 
-  const releases = await pLimit(16).map(ids.sort(), async (id) => {
+  const releases = await pLimit(50).map(ids.sort(), async (id) => {
     try {
       const { record } = (await store.getRecord(id)) ?? {};
       if (!record?.versions.length && !record?.source) return [];
