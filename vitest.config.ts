@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
-import { LeftOutReporter } from './tools/testing/src/left-out-reporter.js';
 
 const { paths } = (
   JSON.parse(readFileSync(new URL('tsconfig.base.json', import.meta.url), 'utf8')) as {
@@ -18,7 +17,7 @@ export default defineConfig({
   },
   test: {
     include: ['{apps,libs,tools}/**/*.test.ts'],
-    reporters: ['default', new LeftOutReporter()],
+    reporters: ['default', './tools/testing/src/left-out-reporter.ts'],
     testTimeout: 60_000,
     hookTimeout: 120_000,
   },

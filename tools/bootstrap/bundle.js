@@ -9,7 +9,7 @@ const ASSETS = {
 };
 
 /** Packages of many small files that commands load at their start: bundled, they load in half the time. */
-const BUNDLED = ['@bufbuild/protobuf', 'commander', 'json5', 'minio', 'pino', 'yaml', 'zod'];
+const BUNDLED = ['@bufbuild/protobuf', 'commander', 'ioredis', 'json5', 'minio', 'pino', 'yaml', 'zod'];
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 // Built aside and then moved, so that a failed build leaves no half of one.
@@ -27,6 +27,9 @@ await build({
   platform: 'node',
   format: 'esm',
   target: 'node20',
+  // Less to parse at each start. Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
   logLevel: 'warning',
 });
 for (const [name, from] of Object.entries(ASSETS)) {

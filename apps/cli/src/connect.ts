@@ -1,3 +1,4 @@
+import type { Config } from '@hermes/config';
 import { LOCAL_ADMIN } from '@hermes/gateway';
 import { httpTransport, type CallOptions } from '@hermes/rpc';
 import { createLogger } from '@hermes/telemetry';
@@ -9,6 +10,8 @@ import { settingsOf } from './settings.js';
 export interface Connection extends Clients {
   /** Pass it with each request. A gateway takes the caller from the key instead. */
   call: CallOptions;
+  /** The runtime's configuration, if it is in this process. */
+  config?: Config;
 }
 
 /** Runs a command's work against the gateway that `--url` names, or else against a runtime in this process. */
@@ -25,7 +28,7 @@ export async function connect<T>(
   const logger = await createLogger({ ...settings.config.logging, plain: true });
   const runtime = await startRuntime({ ...settings, stays, env, logger });
   try {
-    return await work({ ...clientsOf(runtime.transport), call });
+    return await work({ ...clientsOf(runtime.transport), call, config: settings.config });
   } finally {
     await runtime.close();
   }

@@ -79,11 +79,19 @@ export function createCatalogService(
     async findLostExamples({ skill }, { caller }) {
       requireRole(caller, 'publisher', 'try a skill against the catalog');
       await refresh();
-      if (!skill) return {};
-      const visible = catalog.visibleTo(caller);
+      if (!skill || parts.config.skill_runtime.skill_router.publish_guard === 'off') return {};
+      // An admin may publish for another team, and it is that team's routing that changes.
+      const team = caller.roles.includes('admin') ? skill.team : caller.team;
+      const visible = catalog.visibleTo({ ...caller, team });
       // It may be in the catalog already, and must not be compared with itself.
       const others = (id: string): boolean => id !== skill.id && visible(id);
-      return { lost: catalog.routing.router.examplesLostTo(skill, { team: caller.team, visible: others }) };
+      const lost = catalog.routing.router.examplesLostTo(skill, { team, visible: others });
+      return {
+        losses: lost.map(
+          ({ id, example }) =>
+            `${id} would lose its example request ${JSON.stringify(example)} to ${skill.id}.`,
+        ),
+      };
     },
 
     async measureCatalog(_request, { caller }) {

@@ -15,7 +15,7 @@ export function checkCall({ skill, unavailable }: Entry, args: unknown): Record<
   if (unavailable) throw new HermesError('not_runnable', `${skill.id} cannot be used here: ${unavailable}.`);
   const checked = checkArguments(skill, args);
   if (skill.run.case) return checked;
-  const cause = skill.warnings.find(({ message }) => message.endsWith('cannot run'))?.message;
+  const cause = skill.runProblem?.message;
   throw new HermesError(
     'not_runnable',
     `${skill.id} can be read but not run: ${cause ?? 'its manifest has no "run"'}.`,

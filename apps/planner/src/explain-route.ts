@@ -4,7 +4,7 @@ import { Verdict, type Caller } from '@hermes/proto';
 import type { Explanation } from '@hermes/router';
 import { formatWarning } from '@hermes/skill-format';
 import type { Parts } from './parts.js';
-import { RANKED } from './prepare-context.js';
+import { RANKED, runnersUpOf } from './prepare-context.js';
 
 /** Why a skill would or would not be offered for a request: the first thing that stands in its way. */
 export async function explainRoute(
@@ -31,9 +31,7 @@ export async function explainRoute(
   const route = await catalog.route({ query, limit: RANKED }, caller);
   const request = { query, limit: RANKED, team: caller.team, visible: catalog.visibleTo(caller) };
   const found = (await catalog.routing.router.explain(request, skill.id)) as Explanation;
-  const runnersUp = route.ranked
-    .map((ranked) => ranked.id)
-    .filter((other) => !route.selected.includes(other));
+  const runnersUp = runnersUpOf(route);
   const named = countRunnersUp(
     catalog.usable(route.selected, caller),
     catalog.usable(runnersUp, caller),

@@ -15,6 +15,10 @@ import { prewarmForTurn } from './prewarm.js';
 
 /** More than any brief has room to name. */
 export const RANKED = 80;
+// Chosen on the public sets, where they drop most runners-up and the right skill about once in a hundred.
+const SURE = 0.75;
+const FAR_BEHIND = 0.4;
+const ALWAYS_NAMED = 3;
 const TURNS_ROUTED_WITH = 4;
 /** More lines than any budget of the resident index holds. */
 const TOKENS_PER_LINE_AT_LEAST = 8;
@@ -30,6 +34,17 @@ export function routeTurn({ parts, turn, history, caller }: ActiveTurn, limit: n
     ' ',
   );
   return parts.catalog.route({ query, history: messages, limit }, caller);
+}
+
+/** The skills worth naming beside the selected ones. The surer the router is of its best, the fewer. */
+export function runnersUpOf({ ranked, selected }: Route): string[] {
+  const best = ranked[0]?.confidence ?? 0;
+  const least = best >= SURE ? best * FAR_BEHIND : 0;
+  return ranked
+    .filter(
+      ({ id, confidence }, rank) => !selected.includes(id) && (confidence >= least || rank < ALWAYS_NAMED),
+    )
+    .map(({ id }) => id);
 }
 
 /** Routes the request and writes this turn's brief, before the first model call. */
@@ -61,10 +76,7 @@ export async function prepareContext(active: ActiveTurn, model: Model): Promise<
   );
   const inFull = [...selected, ...ongoing];
   const runnersUp = catalog
-    .usable(
-      route.ranked.map(({ id }) => id),
-      caller,
-    )
+    .usable(runnersUpOf(route), caller)
     .filter(({ id }) => !inFull.some((skill) => skill.id === id));
   const native = config.context.layout === 'native';
   const needsSaying = (skill: Skill): boolean =>

@@ -34,5 +34,5 @@ export function getAt(raw: unknown, path: readonly PropertyKey[]): unknown {
 
 export function setAt(raw: Raw, [name = '', ...rest]: string[], value: unknown): void {
   if (rest.length === 0) raw[name] = value;
-  else if (isSection((raw[name] ??= {}))) setAt(raw[name] as Raw, rest, value);
+  else if (isSection((raw[name] ??= {}))) setAt(raw[name], rest, value);
 }

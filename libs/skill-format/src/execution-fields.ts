@@ -94,6 +94,7 @@ function triggersOf(skill: Skill, field: Field | undefined): string[] {
 function runOf(skill: Skill, field: Field): Skill['run'] {
   const refuse = (cause: string): Skill['run'] => {
     warn(skill, field, `${cause}, so the skill cannot run`);
+    skill.runProblem = skill.warnings.at(-1);
     return { case: undefined };
   };
   const [entry, ...others] = isRecord(field.value) ? Object.entries(field.value) : [];

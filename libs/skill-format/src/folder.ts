@@ -20,6 +20,16 @@ const LITTER = new Set([
   '.ruff_cache',
 ]);
 
+export function isLitter(path: string): boolean {
+  return path.split('/').some((name) => LITTER.has(name));
+}
+
+/** The limit that a skill of this size passes, if any. */
+export function sizeProblem(files: number, bytes: number): string | undefined {
+  if (files <= MAX_FILES && bytes <= MAX_BYTES) return undefined;
+  return `a skill holds at most ${MAX_FILES} files and ${MAX_BYTES / 2 ** 20} MiB`;
+}
+
 export interface FoundFolders {
   /** Every skill folder in the tree, nested ones too, in a stable order. */
   skills: string[];
@@ -92,13 +102,8 @@ export function listSkillFiles(folder: string): {
       else if (stats.isDirectory()) visit(`${path}/`, [...ancestors, real]);
       else if (stats.isFile()) {
         bytes += stats.size;
-        if (files.push({ path, stats }) > MAX_FILES || bytes > MAX_BYTES) {
-          throw new SkillError(
-            path,
-            1,
-            `a skill holds at most ${MAX_FILES} files and ${MAX_BYTES / 2 ** 20} MiB`,
-          );
-        }
+        const problem = sizeProblem(files.push({ path, stats }), bytes);
+        if (problem) throw new SkillError(path, 1, problem);
       }
     }
   };

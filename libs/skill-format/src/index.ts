@@ -1,7 +1,7 @@
 export { checkArguments, schemaProblem, type JsonSchema } from './arguments.js';
 export { skillAsJson } from './as-json.js';
 export { readCatalog } from './catalog.js';
-export { findSkillFolders, listSkillFiles, readSkillFolder } from './folder.js';
+export { findSkillFolders, isLitter, listSkillFiles, readSkillFolder, sizeProblem } from './folder.js';
 export { checkAgentSkillsFormat } from './strict.js';
 export {
   hashOf,

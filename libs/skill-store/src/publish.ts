@@ -21,7 +21,7 @@ export function skillToPublish(pkg: SkillPackage, team: string): Skill {
   if (absent) throw new HermesError('invalid_skill', `The package lacks the content of ${absent.path}.`);
   const skill = parseSkill(pkg);
   // A local skill loads with this warning. A published one would replace a version that works.
-  const fatal = skill.warnings.find(({ message }) => message.endsWith('the skill cannot run'));
+  const fatal = skill.runProblem;
   if (fatal) throw new HermesError('invalid_skill', formatWarning(fatal));
 
   // Whatever id the manifest claims becomes a name within the team.

@@ -1,7 +1,7 @@
 import { create } from '@bufbuild/protobuf';
 import type { ListedObject } from '@hermes/object-store';
 import { SourceStateSchema, type Skill, type SkillPackage, type SkillRecord } from '@hermes/proto';
-import { hashOf, packSkill, parseSkill } from '@hermes/skill-format';
+import { hashOf, packSkill, parseSkill, isLitter, sizeProblem } from '@hermes/skill-format';
 import pLimit from 'p-limit';
 import { damageIn } from './damage.js';
 import { areaOf, placeOf, splitId } from './layout.js';
@@ -19,10 +19,6 @@ export interface SourceFolder {
 }
 
 const BY = 'source folder';
-const MAX_FILES = 10_000;
-const MAX_BYTES = 512 * 2 ** 20;
-/** What `hsr publish` leaves out too, so that both ways give a folder the same hash. */
-const LITTER = /(^|\/)(__pycache__|\.DS_Store|Thumbs\.db|\.venv|\.mypy_cache|\.ruff_cache)(\/|$)/;
 
 export function listSourceFolders(store: SkillStore, team: string): Promise<SourceFolder[]> {
   return listUnder(store, areaOf(team, 'source'));
@@ -73,7 +69,7 @@ async function listUnder(store: SkillStore, prefix: string): Promise<SourceFolde
   const folders = new Map<string, SourceFolder['files']>();
   for await (const object of store.objects.list(prefix)) {
     const place = placeOf(object.key);
-    if (place?.area !== 'source' || LITTER.test(place.path)) continue;
+    if (place?.area !== 'source' || isLitter(place.path)) continue;
     if (!folders.has(place.id)) folders.set(place.id, []);
     folders.get(place.id)?.push({ ...object, path: place.path });
   }
@@ -89,9 +85,11 @@ async function readFolder(
   record: SkillRecord,
 ): Promise<{ pkg?: SkillPackage; problem?: string }> {
   const { team, name } = splitId(id);
-  if (files.length > MAX_FILES || files.reduce((sum, { size }) => sum + size, 0) > MAX_BYTES) {
-    return { problem: `a skill holds at most ${MAX_FILES} files and ${MAX_BYTES / 2 ** 20} MiB` };
-  }
+  const problem = sizeProblem(
+    files.length,
+    files.reduce((sum, { size }) => sum + size, 0),
+  );
+  if (problem) return { problem };
   const contents = await pLimit(8).map(files, async ({ key, path }) => {
     const stored = await store.objects.get(key);
     return stored ? [{ path, content: stored.bytes }] : [];

@@ -3,7 +3,7 @@ import type { Reporter, TestModule } from 'vitest/node';
 export const LEFT_OUT = 'left out for lack of';
 
 /** Names the suites that this machine could not run. In CI, that fails the run. */
-export class LeftOutReporter implements Reporter {
+export default class LeftOutReporter implements Reporter {
   onTestRunEnd(modules: readonly TestModule[]): void {
     const suites = modules
       .flatMap((module) => [...module.children.allSuites()])

@@ -43,11 +43,11 @@ function check(paths: string[], strict: boolean): { count: number; findings: Fin
   local.start((change) => (loaded = change));
 
   const findings: Finding[] = loaded.problems.map((problem) => ({ ...problem, level: 'error' }));
-  for (const { warnings, parametersJson, source, hash, id } of loaded.put) {
+  for (const { warnings, parametersJson, source, hash, id, runProblem } of loaded.put) {
     for (const found of warnings) {
       findings.push({
         ...found,
-        level: strict || found.message.endsWith('cannot run') ? 'error' : 'warning',
+        level: strict || found.message === runProblem?.message ? 'error' : 'warning',
       });
     }
     const problem = parametersJson && schemaProblem(parametersJson);

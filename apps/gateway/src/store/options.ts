@@ -7,6 +7,6 @@ export interface StoreServiceOptions {
   /** Only read here. */
   index: SkillIndex;
   queue: IndexQueue;
-  /** Sees each skill before it is stored. Its lines go to the publisher as notices; it throws to refuse. */
-  guard?: (skill: Skill, caller: Caller) => Promise<string[]>;
+  /** Sees each skill before it is stored. It throws to refuse. */
+  guard?: (skill: Skill, caller: Caller) => Promise<void>;
 }

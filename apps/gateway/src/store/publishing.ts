@@ -38,7 +38,8 @@ export async function publishSkills(
       const pkg = decode(await takePayload(store, caller, payload));
       const skill = skillToPublish(pkg, team);
       id = skill.id;
-      const notices = [...skill.warnings.map(formatWarning), ...((await guard?.(skill, caller)) ?? [])];
+      await guard?.(skill, caller);
+      const notices = skill.warnings.map(formatWarning);
       const outcome = await publish(store, { id, pkg, canaryPercent, by: authorOf(caller) });
       stored.push(id);
       return { id, hash: pkg.hash, ...outcome, notices };

@@ -79,7 +79,6 @@ describe('publishing', () => {
   it('refuses each bad skill with its reason, and publishes the rest', async () => {
     const { client } = setUp(async ({ description }) => {
       if (description === 'banned') throw new HermesError('forbidden', 'Not here.');
-      return ['Looks like another.'];
     });
     const packages = [
       { content: Buffer.from('not a package') },
@@ -93,7 +92,7 @@ describe('publishing', () => {
     const { results } = await client.publishSkills({ packages }, owner);
     const reasons = ['SkillPackage', 'its hash', 'content of big', 'gone.py', 'too long', 'Not here', '^$'];
     expect(results.map(({ error }) => error)).toEqual(reasons.map((reason) => expect.stringMatching(reason)));
-    expect(results.at(-1)).toMatchObject({ version: 1, notices: ['Looks like another.'] });
+    expect(results.at(-1)).toMatchObject({ version: 1, changed: true });
   });
 
   it("keeps any name inside the team's prefix, and names that differ only in case apart", async () => {

@@ -11,7 +11,7 @@ const RECONNECT_MS = 250;
  * Opening succeeds while the server is down: a cache is never a reason not to start.
  */
 export async function openRedisCache(options: CacheLimits & { url: string }): Promise<Cache> {
-  const { Redis } = await import('ioredis');
+  const { Redis } = (await import('ioredis')).default;
   const redis = new Redis(options.url, {
     // A write that was reported as failed must not be sent later, over a newer value.
     enableOfflineQueue: false,

@@ -2,6 +2,7 @@ import { toBinary } from '@bufbuild/protobuf';
 import { HermesError, messageOf } from '@hermes/errors';
 import { SkillPackageSchema, type PublishResult } from '@hermes/proto';
 import { formatWarning, parseSkill } from '@hermes/skill-format';
+import { splitId } from '@hermes/skill-store';
 import type { Connection } from '../../connect.js';
 import { counted, notify, print, printJson } from '../../output.js';
 import type { FoundSkill } from './find-skills.js';
@@ -25,13 +26,16 @@ export async function publishAll(
   options: PublishOptions,
 ): Promise<void> {
   const outcomes: Outcome[] = [];
+  const fresh = new Map<FoundSkill, string>();
   function fail(source: string, error: string): void {
     outcomes.push({ source, status: 'failed', error });
     notify(`${source}: not published: ${error}`);
   }
-  function succeed(source: string, { id, version, hash, changed, notices }: PublishResult): void {
+  function succeed(skill: FoundSkill, { id, version, hash, changed, notices }: PublishResult): void {
+    const source = skill.origin;
     const status = changed ? 'published' : 'unchanged';
     outcomes.push({ source, status, id, version, hash });
+    if (changed) fresh.set(skill, id);
     for (const notice of notices) notify(`${id}: ${notice}`);
     const canary = changed && options.canary ? ` as a canary for ${options.canary}% of users` : '';
     if (!options.json) print(`${id} v${version} (${hash.slice(0, 12)}) ${status}${canary}`);
@@ -42,15 +46,16 @@ export async function publishAll(
     const request = { team: options.team, canaryPercent: options.canary, packages };
     const { results, notices } = await to.store.publishSkills(request, to.call);
     for (const [i, result] of results.entries()) {
-      const source = batch[i]?.origin ?? '';
-      if (result.error) fail(source, result.error);
-      else succeed(source, result);
+      const { skill } = batch[i] as { skill: FoundSkill };
+      if (result.error) fail(skill.origin, result.error);
+      else succeed(skill, result);
     }
     notices.forEach(notify);
     if (skills.length > 1) notify(`${outcomes.length} of ${skills.length} skills done`);
   }
 
   if (options.json) printJson(outcomes);
+  await reportLostExamples(to, fresh);
   const failed = outcomes.filter(({ status }) => status === 'failed').length;
   if (failed > 0)
     throw new HermesError(
@@ -59,10 +64,26 @@ export async function publishAll(
     );
 }
 
+/** After the publish, not before: it needs the whole catalog in a router, and must delay nothing. */
+async function reportLostExamples(
+  { catalog, call, config }: Connection,
+  fresh: Map<FoundSkill, string>,
+): Promise<void> {
+  if (config && config.skill_runtime.skill_router.publish_guard !== 'report') return;
+  try {
+    for (const [found, id] of fresh) {
+      const skill = { ...parseSkill(found.read().pkg), id, team: splitId(id).team };
+      (await catalog.findLostExamples({ skill }, call)).losses.forEach(notify);
+    }
+  } catch (error) {
+    notify(`Published, but not checked against other skills' example requests: ${messageOf(error)}`);
+  }
+}
+
 function* packed(
   skills: FoundSkill[],
   fail: (origin: string, error: string) => void,
-): Generator<{ origin: string; bytes: Uint8Array }> {
+): Generator<{ skill: FoundSkill; bytes: Uint8Array }> {
   const firstWithId = new Map<string, { origin: string; hash: string }>();
   for (const skill of skills) {
     const { origin } = skill;
@@ -75,7 +96,7 @@ function* packed(
         throw new Error(`${first.origin} is named "${id}" too; rename one of them`);
       firstWithId.set(id, first);
       for (const warning of warnings) notify(`${origin}: ${formatWarning(warning)}`);
-      yield { origin, bytes: toBinary(SkillPackageSchema, pkg) };
+      yield { skill, bytes: toBinary(SkillPackageSchema, pkg) };
     } catch (error) {
       fail(origin, messageOf(error));
     }
