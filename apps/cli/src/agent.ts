@@ -99,7 +99,7 @@ async function openCache(
     case 'local':
       return openDiskCache({ folder: join(dataDir, 'cache'), ...limits });
     case 'redis':
-      return openRedisCache({ url: cache.redis_url ?? '', ...limits });
+      return openRedisCache({ url: cache.redis_url ?? '', namespace: cache.meta_index_key, ...limits });
     case 'memcached':
       return openMemcached({ url: cache.memcached_url ?? '', ...limits });
   }

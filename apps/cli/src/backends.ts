@@ -26,3 +26,17 @@ export function sharedIndexOf({
     ? { url: cache.redis_url, key: cache.meta_index_key }
     : undefined;
 }
+
+/** The same for every replica of one store, though they may reach a bucket by different addresses. */
+export function storeNameOf(
+  { skill_runtime: { persistence_layer: store } }: Config,
+  dataDir: string,
+): string {
+  const withoutCredentials = store.git_repo?.replace(/\/\/[^/]*@/, '//');
+  const place = {
+    file: store.local_path ?? join(dataDir, 'store'),
+    git: withoutCredentials,
+    s3: store.s3.bucket,
+  };
+  return `${store.backend}:${place[store.backend]}`;
+}

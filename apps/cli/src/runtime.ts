@@ -12,7 +12,7 @@ import { createClient, localTransport, type Transport } from '@hermes/rpc';
 import { openIndexQueue, openLocalIndex, openRedisIndex } from '@hermes/skill-index';
 import { SkillStore } from '@hermes/skill-store';
 import type { RuntimeOptions } from './agent.js';
-import { openStore, sharedIndexOf } from './backends.js';
+import { openStore, sharedIndexOf, storeNameOf } from './backends.js';
 import { Opened } from './opened.js';
 
 export interface Runtime {
@@ -29,19 +29,23 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const opened = new Opened();
   const redis = sharedIndexOf(config);
   const store = new SkillStore(opened.own(openStore(config, dataDir, env)));
-  const index = opened.own(redis ? await openRedisIndex(redis) : openLocalIndex(dataDir));
+  const index = opened.own(
+    redis ? await openRedisIndex({ ...redis, store: storeNameOf(config, dataDir) }) : openLocalIndex(dataDir),
+  );
   const keys = opened.own(openSqliteKeys(dataDir));
   // A one-shot command runs its own index jobs, so that they are done when it returns.
   const queue = opened.own(openIndexQueue({ redis: stays ? redis : undefined, logger }));
   const reconcileMs = config.skill_runtime.persistence_layer.reconcile_seconds * 1000;
   const builder = opened.own(createIndexBuilder({ store, index, queue, logger, reconcileMs }));
 
+  const indexIsWhole = async (): Promise<boolean> =>
+    (await index.head().catch(() => undefined))?.whole === true;
+
   // Loaded by the first request that needs a planner, which managing keys or releases does not.
   let agent: Promise<Record<string, Transport>> | undefined;
   async function bringUpAgent(): Promise<Record<string, Transport>> {
     // Others keep a shared index current. Nobody does so for a local one between commands.
-    const current = redis && (await index.head().catch(() => undefined))?.whole;
-    if (!current)
+    if (!redis || !(await indexIsWhole()))
       await builder
         .reconcile()
         .catch((err: unknown) => logger.warn({ err }, 'Published skills may be out of date'));
@@ -65,7 +69,9 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   return {
     transport,
     async serve() {
-      let ready = false;
+      let [started, indexed] = [false, !redis];
+      // A replica that has never seen the shared index would answer that no published skill exists.
+      const isReady = async (): Promise<boolean> => started && (indexed ||= await indexIsWhole());
       const executor = createClient(ExecutorService, transport);
       gateway = await startGateway({
         ...options,
@@ -73,10 +79,10 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
         transport,
         executor,
         indexQueue: queue,
-        isReady: () => ready,
+        isReady,
       });
       await (agent ??= bringUpAgent());
-      ready = true;
+      started = true;
       return gateway;
     },
     async close() {

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { defaultDataDir, loadConfig, type Config } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
@@ -44,6 +44,8 @@ export function settingsOf(command: Command): Settings {
   if (missing) throw new HermesError('not_found', `--skills ${missing}: no such file or folder.`);
 
   const dataDir = resolve(options.dataDir ?? defaultDataDir(env));
+  if (statSync(dataDir, { throwIfNoEntry: false })?.isFile())
+    command.error(`error: the data folder ${dataDir} is a file`);
   const { config, notices } = loadConfig({ file: options.config, dataDir, env });
   for (const notice of notices) notify(`hsr: ${notice}`);
   return { config, dataDir, skills, url };

@@ -31,7 +31,7 @@ export interface GatewayOptions {
   /** For its figures only: nothing outside may reach an executor. */
   executor: Client<typeof ExecutorService>;
   indexQueue: IndexQueue;
-  isReady(): boolean;
+  isReady(): Promise<boolean>;
   logger: Logger;
 }
 
@@ -57,8 +57,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   });
   app.get('/healthz', async () => ({ status: 'ok' }));
   app.get('/readyz', async () => {
-    if (closing || !options.isReady())
-      throw new HermesError('unavailable', closing ? 'Shutting down.' : 'Skills are still loading.');
+    if (closing || !(await options.isReady()))
+      throw new HermesError(
+        'unavailable',
+        closing ? 'Shutting down.' : 'Skills are still loading, or their index cannot be reached.',
+      );
     return { status: 'ready' };
   });
   app.get('/metrics', async (_request, reply) => {
@@ -120,6 +123,8 @@ async function createServer(config: Config, logger: Logger): Promise<FastifyInst
     if (error.httpStatus >= 500 && reply.request.url !== '/readyz') {
       logger.error({ err: thrown, route: reply.request.routeOptions.url }, 'A request failed');
     }
+    // The runtime has retried the model already. OpenAI's clients obey this header.
+    if (error.code === 'model_failed') reply.header('x-should-retry', 'false');
     void reply.code(error.httpStatus).send(errorBody(error));
   };
   const app = fastify({

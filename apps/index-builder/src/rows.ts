@@ -60,10 +60,16 @@ async function changedRow(
     if (isCurrent(decodeStamp(old), etag)) return undefined;
     stamp.etag = etag;
     stamp.source = record?.source?.listing;
-    entry = record?.stable ? await makeEntry(store, id, record) : new Uint8Array();
+    stamp.sharedWith = record?.sharedWith ?? [];
+    entry = record?.stable ? await makeEntry(store, id, record, stamp) : new Uint8Array();
   } catch (error) {
-    // With no entry in the write, the last good one stays.
     stamp.problem = damageIn(error);
+    // With no entry in the write, the last good one stays: but never for a team that has lost its share.
+    const { sharedWith = [] } = decodeStamp(old);
+    if (sharedWith.some((team) => stamp.sharedWith?.includes(team) === false)) entry = new Uint8Array();
+    stamp.sharedWith = sharedWith;
+  }
+  if (stamp.problem) {
     if (encodeStamp(stamp) === old) return undefined;
     logger.warn(`${id} cannot be indexed: ${stamp.problem}`);
   }
@@ -71,11 +77,18 @@ async function changedRow(
 }
 
 /** The id and the team come from the record's key, never from anything that a publisher wrote. */
-async function makeEntry(store: SkillStore, id: string, record: SkillRecord): Promise<Uint8Array> {
+async function makeEntry(
+  store: SkillStore,
+  id: string,
+  record: SkillRecord,
+  stamp: Stamp,
+): Promise<Uint8Array> {
   const { team } = splitId(id);
   const read = async (hash: string): Promise<Skill | undefined> =>
     hash ? { ...parseSkill(await store.getPackage({ team, hash })), id, team } : undefined;
-  const [stable, canary] = await Promise.all([read(record.stable), read(record.canary)]);
+  // A damaged canary costs only itself.
+  const dropCanary = (error: unknown): undefined => void (stamp.problem = damageIn(error));
+  const [stable, canary] = await Promise.all([read(record.stable), read(record.canary).catch(dropCanary)]);
   const { sharedWith, canaryPercent } = record;
   return toBinary(
     IndexEntrySchema,

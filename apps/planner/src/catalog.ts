@@ -37,7 +37,7 @@ export class Catalog {
     this.remove(skill.id);
     const light = withoutBody(skill);
     if (!entry.unavailable && !entry.builtIn) this.routing.put(skill, light);
-    if (!entry.unavailable) this.rules.put(skill);
+    if (!entry.unavailable) this.rules.put(skill.id, published?.canary ? [skill, published.canary] : [skill]);
     this.size.note(skill);
 
     const canary = published?.canary && withoutBody(published.canary);

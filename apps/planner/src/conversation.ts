@@ -17,22 +17,35 @@ import { applyChanges, workspacePath } from '@hermes/workspace';
 import type { Parts } from './parts.js';
 
 const MAX_ID_CHARS = 512;
+/** The same first message, later than this after a failure, is a new wish and not a retry. */
+const RETRY_WINDOW_MS = 10 * 60_000;
+
+/** A request with its files, and the answer to it. */
+interface Exchange {
+  request: string;
+  attachments: Attachment[];
+  answer: string;
+}
 
 export function checkSessionId(id: string): string {
   if (id !== '' && id.length <= MAX_ID_CHARS) return id;
   throw new HermesError('invalid_request', `A session id has 1 to ${MAX_ID_CHARS} characters.`);
 }
 
-export function nextFingerprint(
-  before: string,
-  { request, answer }: { request: string; answer: string },
-): string {
-  return hashOf(JSON.stringify([before, request.trim(), answer.trim()]));
+export function nextFingerprint(before: string, { request, attachments, answer }: Exchange): string {
+  const files = attachments.map(({ path, content }) => [path, hashOf(content)]);
+  return hashOf(JSON.stringify([before, request.trim(), files, answer.trim()]));
+}
+
+/** What a conversation goes by if its very first turn failed, as it then has no history to be known by. */
+export function retryFingerprint({ text, attachments, instructions }: RunTurnRequest): string {
+  return nextFingerprint(`failed ${instructions}`, { request: text, attachments, answer: '' });
 }
 
 /**
  * Opens the session that a request belongs to. A client that sends its whole history and no id is
- * recognised by that history, so that its files and a paused turn carry on; an edited one starts anew.
+ * recognised by that history, so that its files and a paused turn carry on. If the conversation has
+ * moved on, as when an answer is regenerated, it forks with the files that it had at that point.
  */
 export async function openConversation(
   parts: Parts,
@@ -40,22 +53,39 @@ export async function openConversation(
   { caller, signal }: Call,
 ): Promise<OpenSession> {
   const { sessions } = parts;
-  const earlier = turnsOf(request.history, caller);
+  const earlier = exchangesOf(request.history);
   const fingerprint = earlier.reduce(nextFingerprint, '');
-  const knownId =
-    !request.sessionId && fingerprint ? await sessions.idWithFingerprint(caller, fingerprint) : undefined;
+  const wanted = request.sessionId ? undefined : fingerprint || retryFingerprint(request);
+  const knownId = wanted && (await sessions.idWithFingerprint(caller, wanted));
   if (knownId) {
     const known = await sessions.open(caller, knownId, signal);
-    if (known.state.fingerprint === fingerprint) return known;
+    const inTime = fingerprint || Date.now() - (known.state.turn?.startedAt ?? 0) < RETRY_WINDOW_MS;
+    if (known.state.fingerprint === wanted && inTime) {
+      known.state.fingerprint = fingerprint;
+      return known;
+    }
     await known.release();
   }
 
   const session = await sessions.open(caller, checkSessionId(request.sessionId || randomUUID()), signal);
-  if (earlier.length === 0 || session.state.turnCount > 0 || session.state.turn) return session;
+  const { state } = session;
+  if (earlier.length === 0 || state.turnCount > 0 || state.turn) return session;
   try {
-    session.state.fingerprint = fingerprint;
-    await attach(parts, session.state, caller, request.earlierAttachments);
-    await session.save(earlier);
+    state.fingerprint = fingerprint;
+    const forkedFrom = await sessions.turnWithFingerprint(caller, fingerprint);
+    if (forkedFrom) state.files = applyChanges(forkedFrom.files, state.files);
+    else
+      await attach(
+        parts,
+        state,
+        caller,
+        earlier.flatMap(({ attachments }) => attachments),
+      );
+    await session.save(
+      earlier.map((said): PastTurn =>
+        create(PastTurnSchema, { caller, request: said.request, answer: said.answer }),
+      ),
+    );
     return session;
   } catch (error) {
     await session.release();
@@ -77,16 +107,20 @@ export async function attach(
   state.newPaths = [...new Set([...state.newPaths, ...added.map((file) => file.path)])];
 }
 
-/** Folds messages into turns. Several in a row from one side count as one. */
-function turnsOf(history: HistoryMessage[], caller: Caller): PastTurn[] {
-  const turns: PastTurn[] = [];
-  for (const [i, { role, content, skills }] of history.entries()) {
+/** Several messages in a row from one side count as one. */
+function exchangesOf(history: HistoryMessage[]): Exchange[] {
+  const exchanges: Exchange[] = [];
+  for (const [i, { role, content, attachments }] of history.entries()) {
     const continues = role === 'assistant' || history[i - 1]?.role === 'user';
-    const turn = (continues ? turns.at(-1) : undefined) ?? create(PastTurnSchema, { caller });
-    if (turn !== turns.at(-1)) turns.push(turn);
+    const exchange = (continues ? exchanges.at(-1) : undefined) ?? {
+      request: '',
+      answer: '',
+      attachments: [],
+    };
+    if (exchange !== exchanges.at(-1)) exchanges.push(exchange);
     const side = role === 'assistant' ? 'answer' : 'request';
-    turn[side] = [turn[side], content].filter(Boolean).join('\n\n');
-    turn.skillIds.push(...skills);
+    exchange[side] = [exchange[side], content].filter(Boolean).join('\n\n');
+    exchange.attachments.push(...attachments);
   }
-  return turns;
+  return exchanges;
 }

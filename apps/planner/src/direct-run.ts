@@ -19,7 +19,7 @@ export async function runSkill(
   const entry = await catalog.require(request.skillId, call.caller);
   const { skill } = entry;
   const ref = refOf(skill);
-  const args = checkCall(entry, parseArguments(request.argumentsJson));
+  const args = checkCall(parts, entry, parseArguments(request.argumentsJson));
   const gated = needsApproval(skill, config.security);
   if (request.dryRun) {
     return {
@@ -40,7 +40,7 @@ export async function runSkill(
     : undefined;
   try {
     const workspace = session?.state ?? create(SessionSchema);
-    const { outcome, changedFiles, removedPaths } = await execute(
+    const { outcome, changedFiles, removedPaths, notices } = await execute(
       parts,
       { skill, ref, argumentsJson: JSON.stringify(args), workspace },
       call,
@@ -49,7 +49,8 @@ export async function runSkill(
     if (outcome.case === 'failure')
       throw new HermesError(outcome.value.code as ErrorCode, outcome.value.message);
     await usage.record(call.caller, { id: skill.id, after: undefined });
-    return { skill: ref, resultJson: outcome.value, files: changedFiles, sessionId: workspace.id };
+    const files = changedFiles.filter(({ hash }) => hash);
+    return { skill: ref, resultJson: outcome.value, files, sessionId: workspace.id, notices };
   } finally {
     await session?.release();
   }

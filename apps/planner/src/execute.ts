@@ -11,10 +11,20 @@ import type { Parts } from './parts.js';
 const FIRST_BACKOFF_MS = 100;
 
 /** All that can be refused before anything runs. Returns the arguments with their defaults. */
-export function checkCall({ skill, unavailable }: Entry, args: unknown): Record<string, unknown> {
+export function checkCall(
+  { index }: Parts,
+  { skill, unavailable }: Entry,
+  args: unknown,
+): Record<string, unknown> {
   if (unavailable) throw new HermesError('not_runnable', `${skill.id} cannot be used here: ${unavailable}.`);
-  const checked = checkArguments(skill, args);
-  if (skill.run.case) return checked;
+  try {
+    const checked = checkArguments(skill, args);
+    if (skill.run.case) return checked;
+  } catch (error) {
+    // A version whose schema turns its callers away is failing them, though none of its code ran.
+    if (skill.team) index.callCounts.record(skill, false);
+    throw error;
+  }
   const cause = skill.runProblem?.message;
   throw new HermesError(
     'not_runnable',

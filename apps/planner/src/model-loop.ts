@@ -9,6 +9,9 @@ import { prepareContext } from './prepare-context.js';
 import { awaitsApproval, performCall, replyFor } from './skill-call.js';
 import { takeToolCall } from './tool-calls.js';
 
+const CALL_CUT_OFF =
+  'Error: this call was cut off at model.max_tokens, and did not run. Send less in each call.';
+
 /** The one loop. It works only from the saved turn, so it goes on the same after a pause or a crash. */
 export async function* runModelLoop(active: ActiveTurn, model: Model): Events<Ending> {
   const { parts, session, turn } = active;
@@ -26,12 +29,13 @@ export async function* runModelLoop(active: ActiveTurn, model: Model): Events<En
     if (turn.steps.length > 0) await session.save();
     const reply = yield* streamReply(active, model, request);
     addUsage(turn, request, reply);
-    if (reply.toolCalls.length > 0) turn.steps.push(stepOf(reply));
+    const cutOffAgain = reply.cutOff && turn.steps.at(-1)?.toolCalls.at(-1)?.reply === CALL_CUT_OFF;
+    if (reply.toolCalls.length > 0 && !cutOffAgain) turn.steps.push(stepOf(reply));
     else if (reply.cutOff) {
       yield say(turn, '(The answer was cut off at model.max_tokens.)');
       return Ending.CUT_OFF;
     } else {
-      if (turn.answer === '') yield say(turn, '(The model gave an empty answer.)');
+      if (reply.text.trim() === '') yield say(turn, '(The model gave an empty answer.)');
       return Ending.ANSWERED;
     }
   }
@@ -60,7 +64,7 @@ async function* streamReply(
   }
 }
 
-function stepOf({ text, toolCalls, providerFields }: ModelReply): Step {
+function stepOf({ text, toolCalls, providerFields, cutOff }: ModelReply): Step {
   return create(StepSchema, {
     text,
     providerJson: JSON.stringify(providerFields),
@@ -69,6 +73,7 @@ function stepOf({ text, toolCalls, providerFields }: ModelReply): Step {
       name: call.name,
       argumentsJson: call.arguments,
       providerJson: JSON.stringify(call.providerFields),
+      ...(cutOff && call === toolCalls.at(-1) && { argumentsJson: '{}', reply: CALL_CUT_OFF }),
     })),
   });
 }

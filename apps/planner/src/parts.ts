@@ -4,6 +4,7 @@ import type { Model } from '@hermes/model';
 import { CallerSchema, type ExecutorService } from '@hermes/proto';
 import type { Client } from '@hermes/rpc';
 import type { SessionStore } from '@hermes/sessions';
+import type { SkillIndex } from '@hermes/skill-index';
 import type { SkillUsage } from '@hermes/skill-usage';
 import type { Logger } from '@hermes/telemetry';
 import type { FileBytes } from '@hermes/workspace';
@@ -17,6 +18,7 @@ export interface Parts {
   config: Config;
   catalog: Catalog;
   executor: Client<typeof ExecutorService>;
+  index: SkillIndex;
   sessions: SessionStore;
   usage: SkillUsage;
   files: FileBytes;

@@ -51,6 +51,8 @@ export function takeReply({ catalog, model }: Parts, turn: Turn, reply: string, 
   } else {
     if (!skill || !reason.case || catalog.rules.match(reply, (id) => catalog.find(id, caller)?.skill))
       return false;
+    // Any words at all fit free text, so before a side effect it is the model that judges them.
+    if (model && !call.repeatable && value === reply.trim()) return false;
     const args = { ...(JSON.parse(call.argumentsJson) as object), [reason.value]: value };
     try {
       if (!missingSlot(skill, args)) checkArguments(skill, args);
@@ -61,5 +63,6 @@ export function takeReply({ catalog, model }: Parts, turn: Turn, reply: string, 
     }
   }
   turn.pause = undefined;
+  turn.lastReply = reply;
   return true;
 }

@@ -26,6 +26,7 @@ const LOAD_EVERY_MS = 2000;
 const RETRY_MS = 60_000;
 /** A one-shot command has no later turn to gain from vectors, so it gives them this long. */
 const ONE_SHOT_PATIENCE_MS = 3000;
+const ONE_SHOT_EMBEDDING_MS = 60_000;
 
 /**
  * A planner's router, and all that reaches it late: vectors, lessons and model-written examples.
@@ -47,10 +48,12 @@ export class Routing {
   constructor(private readonly options: RoutingOptions) {
     const { top_k: topK, threshold } = options.config.skill_runtime.skill_router;
     const onFailure = (error: unknown): void => this.noticeFailure(error);
+    // A command's result must not depend on how busy the machine is. A server would rather answer by keywords.
+    const timeoutMs = options.stays ? undefined : ONE_SHOT_EMBEDDING_MS;
     this.router = new Router({
       topK,
       threshold,
-      vectors: options.vectors && { ...options.vectors, onFailure },
+      vectors: options.vectors && { ...options.vectors, onFailure, timeoutMs },
     });
   }
 

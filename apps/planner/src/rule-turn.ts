@@ -3,7 +3,7 @@ import { oneSentence, refOf } from '@hermes/context';
 import { messageOf } from '@hermes/errors';
 import { isRepeatable } from '@hermes/policy';
 import { CallState, Ending, SkillCallSchema, type Caller, type Skill, type SkillCall } from '@hermes/proto';
-import { checkArguments } from '@hermes/skill-format';
+import { checkArguments, schemaProblem } from '@hermes/skill-format';
 import { say, type ActiveTurn, type Events } from './active-turn.js';
 import type { Parts } from './parts.js';
 import { askApproval, pause } from './pause.js';
@@ -35,9 +35,13 @@ export async function* runRule(active: ActiveTurn, call: SkillCall): Events<Endi
   const { parts, turn, caller } = active;
   const [skill] = parts.catalog.usable([call.skill?.id ?? ''], caller);
   if (skill && call.state === CallState.PLANNED && !call.approved) {
-    const missing = missingSlot(skill, JSON.parse(call.argumentsJson) as Record<string, unknown>);
+    // A broken schema has no slots to ask for, and fails the call just below.
+    const missing = schemaProblem(skill.parametersJson || '{}')
+      ? undefined
+      : missingSlot(skill, JSON.parse(call.argumentsJson) as Record<string, unknown>);
+    const wayOut = call.repeatable ? '' : ' Say "cancel" to stop.';
     if (missing)
-      return yield* pause(turn, missing.question, { case: 'missingParameter', value: missing.name });
+      return yield* pause(turn, missing.question + wayOut, { case: 'missingParameter', value: missing.name });
     fillDefaults(call, skill);
   }
   if (awaitsApproval(active, call)) return yield* askApproval(turn, call);

@@ -11,10 +11,13 @@ export interface RuleMatch {
 
 /** Skills' triggers: the requests that need no model. */
 export class Rules {
-  private readonly patterns = new Map<string, RegExp[]>();
+  /** By id, then by hash: a canary has triggers of its own. */
+  private readonly patterns = new Map<string, Map<string, RegExp[]>>();
 
-  put({ id, triggers, run }: Skill): void {
-    if (triggers.length > 0 && run.case) this.patterns.set(id, triggers.map(compileTrigger));
+  put(id: string, versions: Skill[]): void {
+    const ruled = versions.filter(({ triggers, run }) => triggers.length > 0 && run.case);
+    if (ruled.length > 0)
+      this.patterns.set(id, new Map(ruled.map(({ hash, triggers }) => [hash, triggers.map(compileTrigger)])));
   }
 
   remove(id: string): void {
@@ -28,7 +31,7 @@ export class Rules {
     let best: { skill: Skill; slots: [string, string][]; open: number } | undefined;
     for (const [id, patterns] of this.patterns) {
       const skill = skillFor(id);
-      for (const pattern of skill ? patterns : []) {
+      for (const pattern of patterns.get(skill?.hash ?? '') ?? []) {
         const found = pattern.exec(text);
         if (!found || !skill) continue;
         const slots = Object.entries(found.groups ?? {}).filter(([, value]) => value?.trim());
@@ -55,7 +58,9 @@ function schemaOf(skill: Skill): JsonSchema {
 export function slotValue(skill: Skill, name: string, words: string): unknown {
   const convert = (text: string, schema: JsonSchema = {}): unknown => {
     const types = [schema.type].flat();
-    const option = schema.enum?.find((value) => String(value).toLowerCase() === text.toLowerCase());
+    const option = [schema.enum ?? []]
+      .flat()
+      .find((value) => String(value).toLowerCase() === text.toLowerCase());
     if (option !== undefined) return option;
     if (types.includes('string')) return text;
     if (types.includes('array'))

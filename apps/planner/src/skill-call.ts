@@ -39,13 +39,14 @@ export async function* performCall(active: ActiveTurn, call: SkillCall): Events<
   await session.save();
 
   const began = performance.now();
-  const { outcome, tier } = await send(active, ref, call.argumentsJson);
+  const { outcome, tier, notices = [] } = await send(active, ref, call.argumentsJson);
   const failure = outcome.case === 'failure' ? outcome.value : undefined;
   const text = failure?.message ?? (outcome.value as string);
   const forModel = failure ? text : withoutDisplay(text);
   const { summary, whole } = summarise(forModel);
   Object.assign(call, { summary, state: failure ? CallState.FAILED : CallState.SUCCEEDED });
   if (!failure && !whole) call.handle = await keepResult(active, forModel);
+  call.notices = notices;
   noteUse(turn, ref.id);
   await session.save();
   yield {
@@ -65,12 +66,12 @@ export async function* performCall(active: ActiveTurn, call: SkillCall): Events<
 
 /** A finished call's outcome as the model is told it. */
 export function replyFor({ model }: Parts, call: SkillCall, text: string): string {
-  if (call.state !== CallState.SUCCEEDED) return `Error: ${text}`;
-  return shapeResult(
-    withoutDisplay(text),
-    call.handle,
-    Math.min(MAX_RESULT_TOKENS, (model?.promptLimit ?? 0) * RESULT_SHARE),
-  );
+  const limit = Math.min(MAX_RESULT_TOKENS, (model?.promptLimit ?? 0) * RESULT_SHARE);
+  const outcome =
+    call.state === CallState.SUCCEEDED
+      ? shapeResult(withoutDisplay(text), call.handle, limit)
+      : `Error: ${text}`;
+  return [outcome, ...call.notices].join('\n');
 }
 
 type Sent = {
@@ -78,6 +79,7 @@ type Sent = {
     | { case: 'failure'; value: { code: string; message: string } }
     | { case: 'resultJson' | undefined; value?: string };
   tier: Tier;
+  notices?: string[];
 };
 
 async function send(active: ActiveTurn, ref: SkillRef, argumentsJson: string): Promise<Sent> {

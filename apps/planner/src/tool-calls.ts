@@ -120,7 +120,7 @@ async function planCall(active: ActiveTurn, id: string, args: unknown): Promise<
   const entry = await active.parts.catalog.require(id, active.caller);
   const { skill } = entry;
   try {
-    const argumentsJson = JSON.stringify(checkCall(entry, args));
+    const argumentsJson = JSON.stringify(checkCall(active.parts, entry, args));
     const briefed = active.turn.briefed.find((loaded) => loaded.skill?.id === skill.id);
     if (briefed) keepLoaded(active.session.state, briefed);
     return create(SkillCallSchema, {

@@ -5,7 +5,7 @@ import { CallState, Ending, TurnSchema, UsageSchema, type RunTurnRequest, type T
 import { withDeadline, type Call } from '@hermes/rpc';
 import type { OpenSession } from '@hermes/sessions';
 import { callsOf, closeTurn, say, type ActiveTurn, type Events } from './active-turn.js';
-import { attach, nextFingerprint, openConversation } from './conversation.js';
+import { attach, nextFingerprint, openConversation, retryFingerprint } from './conversation.js';
 import { learnFromTurn } from './learn-from-turn.js';
 import { runModelLoop } from './model-loop.js';
 import type { Parts } from './parts.js';
@@ -40,11 +40,13 @@ export async function* runTurn(parts: Parts, request: RunTurnRequest, call: Call
     yield { case: 'started', value: { sessionId: state.id, turnId: turn.id } };
     if (notice) yield say(turn, notice);
 
-    const ending = yield* advanceOrStop(active);
-    state.fingerprint = nextFingerprint(state.fingerprint, { request: request.text, answer: turn.answer });
-    await session.save(ending === Ending.PAUSED ? [] : [closeTurn(state, turn)]);
+    const ending = yield* advanceOrStop(active, request);
+    const exchange = { request: request.text, attachments: request.attachments, answer: turn.answer };
+    state.fingerprint = nextFingerprint(state.fingerprint, exchange);
+    const forForks = request.sessionId ? {} : { fingerprint: state.fingerprint, files: state.files };
+    await session.save(ending === Ending.PAUSED ? [] : [{ ...closeTurn(state, turn), ...forForks }]);
     if (ending === Ending.ANSWERED) await learnFromTurn(active);
-    const files = state.files.filter((file) => turn.madePaths.includes(file.path));
+    const files = state.files.filter((file) => file.hash && turn.madePaths.includes(file.path));
     yield { case: 'finished', value: { ending, usage: turn.usage, files, skillIds: turn.skillIds } };
   } finally {
     release();
@@ -65,10 +67,9 @@ async function beginOrResume(
   const { state } = session;
   const saved = state.turn;
   const notice = saved && unknownOutcomes(saved);
-  if (
-    saved &&
-    (saved.pause ? takeReply(parts, saved, request.text, caller) : saved.request === request.text)
-  ) {
+  const { text } = request;
+  const repeated = text === saved?.request || (text !== '' && text === saved?.lastReply);
+  if (saved && (saved.pause ? takeReply(parts, saved, text, caller) : repeated)) {
     saved.answer = '';
     return { turn: saved, notice };
   }
@@ -81,13 +82,15 @@ async function beginOrResume(
     request: request.text,
     instructions: request.instructions,
     attachedPaths: state.newPaths.splice(0),
+    // A turn that failed never handed over its files.
+    madePaths: saved?.pause ? [] : saved?.madePaths,
     usage: create(UsageSchema),
     ruleCall: matchRule(parts, request.text, caller),
   });
   return { turn: state.turn, notice };
 }
 
-async function* advanceOrStop(active: ActiveTurn): Events<Ending> {
+async function* advanceOrStop(active: ActiveTurn, request: RunTurnRequest): Events<Ending> {
   const { parts, turn, signal } = active;
   const stopped = (why: string): string =>
     [why, whatWasDone(turn), unknownOutcomes(turn), 'Ask me to go on, or ask for less at a time.']
@@ -101,17 +104,27 @@ async function* advanceOrStop(active: ActiveTurn): Events<Ending> {
       yield say(turn, stopped(`I stopped unfinished after ${turn.steps.length} steps (agent.max_steps).`));
     return ending;
   } catch (error) {
-    if (toHermesError(error).code === 'too_large' && callsOf(turn).length === 0) await withdraw(active);
-    if (!signal.aborted) throw error;
+    if (!signal.aborted) {
+      await noteFailure(active, request, error);
+      throw error;
+    }
     const timedOut = toHermesError(signal.reason).code === 'timeout';
     yield say(turn, stopped(timedOut ? 'I ran out of time (agent.turn_timeout_seconds).' : 'Stopped.'));
     return timedOut ? Ending.TIMED_OUT : Ending.CANCELLED;
   }
 }
 
-/** A request that can never fit must not enter the history, where it would push out all the rest. */
-async function withdraw({ session, turn }: ActiveTurn): Promise<void> {
-  Object.assign(session.state, { turn: undefined, newPaths: turn.attachedPaths });
+/** A failed turn stays saved, to be resumed. */
+async function noteFailure(
+  { session, turn }: ActiveTurn,
+  request: RunTurnRequest,
+  error: unknown,
+): Promise<void> {
+  const { state } = session;
+  if (toHermesError(error).code === 'too_large' && callsOf(turn).length === 0) {
+    // But one that can never fit must not enter the history, where it would push out all the rest.
+    Object.assign(state, { turn: undefined, newPaths: turn.attachedPaths });
+  } else if (!request.sessionId) state.fingerprint ||= retryFingerprint(request);
   await session.save();
 }
 

@@ -2,13 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Config } from '@hermes/config';
 import { HermesError, toHermesError } from '@hermes/errors';
 import type { LocalSkills } from '@hermes/local-skills';
-import {
-  Tier,
-  type ExecuteRequest,
-  type ExecutorService,
-  type PrewarmCandidate,
-  type SkillRef,
-} from '@hermes/proto';
+import { Tier, type ExecutorService, type PrewarmCandidate, type SkillRef } from '@hermes/proto';
 import { withDeadline, type Call, type Service } from '@hermes/rpc';
 import { probeMachine, Scratch } from '@hermes/sandbox';
 import type { CallCounts } from '@hermes/skill-index';
@@ -102,32 +96,34 @@ export function createExecutor(options: ExecutorOptions): Executor {
     });
   }
 
-  const execute: Executor['service']['execute'] = (
-    request: ExecuteRequest,
-    { caller, signal: cancelled },
-  ) => {
+  const execute: Executor['service']['execute'] = async (request, { caller, signal: cancelled }) => {
     const ref = required(request.skill);
-    const workspace = new CallWorkspace(options.files, caller.team, request.files);
     const late = (): Error =>
-      new HermesError('timeout', `${ref.id} was stopped after ${request.timeoutMs} ms.`);
-    return skills.hold(ref, async (loaded, from) => {
-      let tier = from ?? Tier.CACHE;
-      const onReady = (warm: boolean): void => void (warm && !from && (tier = Tier.MEMORY));
-      const args = JSON.parse(request.argumentsJson) as Record<string, unknown>;
-      const { signal, release } = withDeadline(cancelled, request.timeoutMs, late);
-      memory.used(loaded);
-      const outcome = await run(loaded, { caller, signal, args, workspace, onReady })
-        .then((result) => ({ case: 'resultJson' as const, value: JSON.stringify(result) }))
-        .catch((error: unknown) => {
-          cancelled.throwIfAborted();
-          const { code, message } = toHermesError(error);
-          return { case: 'failure' as const, value: { code, message } };
-        })
-        .finally(release);
-      calls[tier]++;
-      if (ref.team) options.counts.record(ref, outcome.case === 'resultJson');
-      return { outcome, tier, changedFiles: workspace.changedFiles, removedPaths: workspace.removedPaths };
-    });
+      new HermesError('timeout', `${ref.id} was stopped after ${request.timeoutMs} ms (its timeout_ms).`);
+    const args = JSON.parse(request.argumentsJson) as Record<string, unknown>;
+    const { signal, release } = withDeadline(cancelled, request.timeoutMs, late);
+    const workspace = new CallWorkspace(options.files, caller.team, request.files, signal);
+    let tier = Tier.STORE;
+    const outcome = await skills
+      .hold(ref, signal, (loaded, from) => {
+        tier = from ?? Tier.CACHE;
+        const onReady = (warm: boolean): void => void (warm && !from && (tier = Tier.MEMORY));
+        memory.used(loaded);
+        return run(loaded, { caller, signal, args, workspace, onReady });
+      })
+      .then((result) => ({ case: 'resultJson' as const, value: JSON.stringify(result) }))
+      .catch((error: unknown) => {
+        cancelled.throwIfAborted();
+        const { code, message } = toHermesError(error);
+        return { case: 'failure' as const, value: { code, message } };
+      })
+      .finally(release);
+    calls[tier]++;
+    // An outage says nothing of the version.
+    const outage = outcome.case === 'failure' && outcome.value.code === 'unavailable';
+    if (ref.team && !outage) options.counts.record(ref, outcome.case === 'resultJson');
+    const { changedFiles, removedPaths, notices } = workspace;
+    return { outcome, tier, changedFiles, removedPaths, notices };
   };
 
   async function prewarm({ skill: ref }: PrewarmCandidate, { caller }: Call): Promise<void> {
@@ -135,7 +131,7 @@ export function createExecutor(options: ExecutorOptions): Executor {
     const { signal, release } = withDeadline(closing.signal, config.agent.default_timeout_ms, late);
     try {
       signal.throwIfAborted();
-      await skills.hold(required(ref), async (loaded) => {
+      await skills.hold(required(ref), signal, async (loaded) => {
         const { case: kind } = loaded.skill.run;
         if (kind === 'node' || kind === 'python')
           await pool.prewarm(loaded, caller, await startOptions(loaded, signal));
@@ -162,8 +158,8 @@ export function createExecutor(options: ExecutorOptions): Executor {
         }
         return {};
       },
-      readSkill: ({ skill, file }) =>
-        skills.hold(required(skill), async (loaded) => {
+      readSkill: ({ skill, file }, { signal }) =>
+        skills.hold(required(skill), signal, async (loaded) => {
           memory.used(loaded);
           return { text: await readSkill(loaded, file, loader) };
         }),

@@ -1,4 +1,5 @@
 import type { Skill, SkillPackage, SkillRef, Tier } from '@hermes/proto';
+import { untilAborted } from '@hermes/rpc';
 import { fillFolder, type FolderFile, type Scratch } from '@hermes/sandbox';
 import { parseSkill } from '@hermes/skill-format';
 import type { MemoryTier, PackageLoader, Resident } from '@hermes/tiers';
@@ -72,6 +73,7 @@ export class LoadedSkills {
   /** Runs `work` with the skill held in memory. `from` is the tier that it was fetched from, if it was. */
   async hold<T>(
     ref: SkillRef,
+    signal: AbortSignal,
     work: (loaded: LoadedSkill, from: Tier | undefined) => Promise<T>,
   ): Promise<T> {
     // Equal content under two ids is two skills: each has its own name in messages, and its own state.
@@ -81,7 +83,7 @@ export class LoadedSkills {
     while (!loaded) {
       const loading = this.loading.get(key) ?? this.load(key, ref).finally(() => this.loading.delete(key));
       this.loading.set(key, loading);
-      from = await loading;
+      from = await untilAborted(loading, signal); // The load goes on for the others.
       loaded = this.resident.get(key);
     }
     loaded.holders++;

@@ -1,6 +1,13 @@
 import { join } from 'node:path';
 import { HermesError } from '@hermes/errors';
-import { runCommand, type CommandResult, type Launch, type Scratch } from '@hermes/sandbox';
+import { untilAborted } from '@hermes/rpc';
+import {
+  parseKeepingDigits,
+  runCommand,
+  type CommandResult,
+  type Launch,
+  type Scratch,
+} from '@hermes/sandbox';
 import type { LoadedSkill } from './loaded-skills.js';
 import type { SkillRun } from './run-handler.js';
 
@@ -10,7 +17,7 @@ const SHOWN_CHARS = 2000;
 export async function runProgram(loaded: LoadedSkill, run: SkillRun, scratch: Scratch): Promise<unknown> {
   const { skill } = loaded;
   const { runner, workspace, signal } = run;
-  const skillFolder = await loaded.folder();
+  const skillFolder = await untilAborted(loaded.folder(), signal);
   const launch: Launch = {
     skillFolder,
     workFolder: await scratch.newFolder(),
@@ -32,13 +39,11 @@ export async function runProgram(loaded: LoadedSkill, run: SkillRun, scratch: Sc
       await workspace?.fill(launch.workFolder);
       return jsonOrText((await finish(argv, JSON.stringify(run.args))).stdout);
     }
-    // Instructions say "run scripts/x.py" as if from the skill's folder. A link makes that true here too.
     const command = String(run.args.command).replaceAll('{baseDir}', '$SKILL_DIR');
-    const words = new Set(command.split(/[\s"'`;|&<>()=]+/).map((word) => word.replace(/^\.\//, '')));
-    const named = skill.files.filter((path) => words.has(path) && !workspace?.occupies(path));
+    const lent = filesToLend(skill.files, command).filter((path) => !workspace?.occupies(path));
     await workspace?.fill(
       launch.workFolder,
-      named.map((path) => ({ path, linkTo: inSkill(path) })),
+      lent.map((path) => ({ path, linkTo: inSkill(path) })),
     );
     const { stdout, stderr } = await finish([runner.has('bash') ? 'bash' : 'sh', '-c', command]);
     return { exit_code: 0, stdout, ...(stderr && { stderr }) };
@@ -47,9 +52,21 @@ export async function runProgram(loaded: LoadedSkill, run: SkillRun, scratch: Sc
   }
 }
 
+/**
+ * Instructions say "run scripts/x.py" as if from the skill's folder. For a command that names anything
+ * of the skill's that way, links make it true in the workspace too. Other commands do not meet them.
+ */
+function filesToLend(files: string[], command: string): string[] {
+  const words = command.split(/[\s"'`;|&<>()=]+/).map((word) => word.replace(/^\.\//, ''));
+  const tops = new Set(files.map((path) => path.split('/')[0]));
+  // A word is a path, or a Python module such as scripts.report.
+  if (!words.some((word) => tops.has(word.split('/')[0]) || tops.has(word.split('.')[0]))) return [];
+  return [...new Set(files.map((path) => (path.startsWith('node_modules/') ? 'node_modules' : path)))];
+}
+
 export function jsonOrText(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseKeepingDigits(text);
   } catch {
     return text;
   }

@@ -1,6 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { HermesError } from '@hermes/errors';
 import type { Caller } from '@hermes/proto';
+import { untilAborted } from '@hermes/rpc';
 import { HostProcess, type Launch, type Runner, type Scratch } from '@hermes/sandbox';
 import type { EntryCost, MemoryTier } from '@hermes/tiers';
 import { LRUCache } from 'lru-cache';
@@ -9,6 +10,7 @@ import type { SavedState } from './saved-state.js';
 import { WarmSandbox } from './warm-sandbox.js';
 
 const MAX_SANDBOXES_PER_OWNER = 8;
+const IDLE_MEASURE_MS = 10_000;
 /** What a sandbox is taken to cost until one of its skill, or else of its language, has been measured. */
 const FIRST_GUESS: EntryCost = { bytes: 12 * 1024 * 1024, loadMs: 50 };
 
@@ -48,14 +50,11 @@ export class SandboxPool {
     const wasReady = this.isReady(loaded, caller);
     const sandbox = await this.acquire(loaded, owner, options);
     try {
-      if (sandbox.calls++ === 0 && loaded.skill.state) {
-        await this.parts.state.restore(owner, sandbox.host, options.signal).catch(async (error: unknown) => {
-          await sandbox.host.stop();
-          throw error;
-        });
-      }
+      sandbox.calls++;
+      if (loaded.skill.state) await this.parts.state.beforeCall(sandbox, options.signal);
       return await work(sandbox, wasReady);
     } finally {
+      if (loaded.skill.state) await this.parts.state.afterCall(sandbox);
       this.parts.memory.used(sandbox);
       sandbox.remeasure(() => this.measured(loaded, sandbox));
       this.release(loaded, sandbox);
@@ -129,7 +128,7 @@ export class SandboxPool {
     try {
       workFolder = await scratch.newFolder();
       const launch: Launch = {
-        skillFolder: await loaded.folder(),
+        skillFolder: await untilAborted(loaded.folder(), signal),
         workFolder,
         startIn: workspace ? 'work' : 'skill',
         confine,
@@ -168,7 +167,13 @@ export class SandboxPool {
     this.hosts.add(sandbox.host);
     this.parts.memory.add(sandbox);
     this.noteCost(loaded, sandbox);
+    // A handler can go on growing between calls.
+    const watch = setInterval(
+      () => sandbox.remeasure(() => this.measured(loaded, sandbox)),
+      IDLE_MEASURE_MS,
+    ).unref();
     void sandbox.host.ended.then(() => {
+      clearInterval(watch);
       this.size--;
       loaded.holders--;
       group.sandboxes.delete(sandbox);
@@ -183,9 +188,7 @@ export class SandboxPool {
   private async evict(loaded: LoadedSkill, sandbox: WarmSandbox): Promise<void> {
     this.groupOf(loaded).sandboxes.delete(sandbox);
     if (sandbox.owner === undefined) this.prewarmsWasted++;
-    else if (loaded.skill.state && sandbox.host.alive && !sandbox.inUse) {
-      await this.parts.state.save(sandbox.owner, sandbox.host);
-    }
+    else if (loaded.skill.state && !sandbox.inUse) await this.parts.state.onEviction(sandbox);
     await sandbox.host.stop();
   }
 

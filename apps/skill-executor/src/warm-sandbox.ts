@@ -12,6 +12,8 @@ export class WarmSandbox implements Resident {
   /** Set by its first call, for life. */
   owner: string | undefined;
   calls = 0;
+  /** Of the saved state that it holds. Unset until that has been looked for. */
+  stateRevision: number | undefined;
   private measuredAt = 0;
   private due: NodeJS.Timeout | undefined;
 

@@ -84,7 +84,8 @@ function explain(issue: z.core.$ZodIssue): string[] {
   const known = KEYS.flatMap(({ path }) => path.map((_, i) => path.slice(0, i + 1)));
   const siblings = known.filter((path) => path.slice(0, -1).join('.') === issue.path.join('.'));
   return issue.keys.map((name) => {
-    const misplaced = known.find((path) => path.at(-1) === name);
+    const longer = siblings.find((path) => path.at(-1)?.endsWith(`_${name}`));
+    const misplaced = longer ?? known.find((path) => path.at(-1) === name);
     const nearest = [
       ...issue.path,
       closest(

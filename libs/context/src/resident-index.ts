@@ -6,6 +6,8 @@ import { countTokens } from './tokens.js';
 const CACHED_PRICE = 0.1;
 /** The conversation that layouts are priced on: ten turns of two model calls. */
 const TURNS = 10;
+/** How much of its budget a brief takes in a small catalog, as the context benchmark measures it. */
+const BRIEF_FILLED = 0.45;
 
 /** One line for each skill, in the order given, for as long as they fit. */
 export function buildResidentIndex(hottestFirst: Skill[], budgetTokens: number): ResidentIndex {
@@ -45,6 +47,6 @@ export function buildWholeIndex(skills: Iterable<Skill>, limitTokens: number): R
  */
 export function wholeCatalogLimit(budgets: { indexTokens: number; briefTokens: number }): number {
   const prefixPaid = 1 + (2 * TURNS - 1) * CACHED_PRICE;
-  const briefPaid = TURNS * (1 + CACHED_PRICE);
+  const briefPaid = BRIEF_FILLED * TURNS * (1 + CACHED_PRICE);
   return budgets.indexTokens + (budgets.briefTokens * briefPaid) / prefixPaid;
 }

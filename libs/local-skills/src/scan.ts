@@ -39,7 +39,8 @@ export interface Scan {
 export function scanPath(given: string, beside = new Map<string, string[]>()): Scan {
   const path = isManifestName(basename(given)) ? dirname(resolve(given)) : resolve(given);
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) return { sources: [], folders: [], problems: [warning(path, 1, 'no such file or folder')] };
+  if (!stats)
+    return { sources: [], folders: [dirname(path)], problems: [warning(path, 1, 'no such file or folder')] };
   if (stats.isFile()) {
     const handlers = beside.get(path) ?? [];
     return {

@@ -135,3 +135,12 @@ test('with only a key, the advice asks for a model name', () => {
   );
   expect(connectModel(CONFIG, { OPENAI_API_KEY: 'k', OPENAI_MODEL: 'm' }).model.cachesPrefixes).toBe(true);
 });
+
+test('a stream must say that it is over, by either mark', async () => {
+  const ending = (end) => (response) =>
+    response
+      .writeHead(200, { 'content-type': 'text/event-stream' })
+      .end(`data: {"choices":[{"delta":{"content":"You owe 12"}}]}\n\n${end}`);
+  expect((await ask([ending('data: [DONE]\n\n')])).text).toBe('You owe 12');
+  await expect(ask([ending('')])).rejects.toThrow(/ended early/);
+});

@@ -48,7 +48,7 @@ export class OpenAiModel implements Model {
       signal.throwIfAborted();
       const response = await this.send(request, connection.signal);
       silence = setTimeout(hangUp, this.endpoint.timeoutMs);
-      for await (const chunk of chunksOf(response)) {
+      for await (const chunk of chunksOf(response, () => (builder.finished = true))) {
         silence.refresh();
         const text = builder.add(chunk);
         if (text) yield text;
@@ -64,10 +64,8 @@ export class OpenAiModel implements Model {
       signal.removeEventListener('abort', hangUp);
       hangUp();
     }
-    const reply = builder.build();
-    if (!builder.finished && !reply.text && reply.toolCalls.length === 0)
-      throw this.failure(new Error('its reply was empty'));
-    return reply;
+    if (!builder.finished) throw this.failure(new Error('its reply ended early'));
+    return builder.build();
   }
 
   private async send(request: ChatRequest, signal: AbortSignal): Promise<Response> {
@@ -121,13 +119,25 @@ export class OpenAiModel implements Model {
   }
 }
 
-async function* chunksOf(response: Response): AsyncGenerator<Chunk> {
+/** `onDone` hears of the closing [DONE], which the client's parser keeps to itself. Some servers give no other end. */
+async function* chunksOf(response: Response, onDone: () => void): AsyncGenerator<Chunk> {
   if (response.headers.get('content-type')?.includes('application/json')) {
     const whole = (await response.json()) as Chunk & { error?: { message?: string } };
     if (whole.error) throw new Error(whole.error.message ?? JSON.stringify(whole.error));
     yield whole;
   } else {
     const { Stream } = await import('openai/core/streaming');
-    yield* Stream.fromSSEResponse<Chunk>(response, new AbortController());
+    let tail = '';
+    const watcher = new TransformStream<Uint8Array, Uint8Array>({
+      transform(bytes, next) {
+        tail = (tail + Buffer.from(bytes.subarray(-32)).toString('latin1')).slice(-32);
+        if (/data: ?\[DONE\]\s*$/.test(tail)) onDone();
+        next.enqueue(bytes);
+      },
+    });
+    yield* Stream.fromSSEResponse<Chunk>(
+      new Response(response.body?.pipeThrough(watcher)),
+      new AbortController(),
+    );
   }
 }

@@ -10,7 +10,7 @@ interface CallFragment {
 }
 
 interface Delta extends Record<string, unknown> {
-  content?: unknown;
+  content?: string | { type?: string; text?: string }[] | null;
   refusal?: string | null;
   tool_calls?: CallFragment[] | null;
 }
@@ -50,7 +50,10 @@ export class ReplyBuilder {
     this.reply.cutOff ||= choice?.finish_reason === 'length';
     for (const field of REASONING_FIELDS) accumulate(this.reply.providerFields, field, delta[field]);
     for (const fragment of delta.tool_calls ?? []) this.addFragment(fragment);
-    const text = (typeof delta.content === 'string' ? delta.content : '') + (delta.refusal ?? '');
+    const parts = Array.isArray(delta.content)
+      ? delta.content.map((part) => (part.type === 'text' ? part.text : ''))
+      : [delta.content];
+    const text = [...parts, delta.refusal].join('');
     this.reply.text += text;
     return text;
   }

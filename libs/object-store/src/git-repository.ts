@@ -111,8 +111,17 @@ export class GitRepository {
   }
 
   async pull(): Promise<void> {
+    const remote = `refs/remotes/origin/${await this.branch()}`;
+    const before = await this.resolve(remote);
     await this.text('fetch', '--quiet', 'origin');
-    const theirs = await this.resolve(`refs/remotes/origin/${await this.branch()}`);
+    const theirs = await this.resolve(remote);
+    // With no commits of its own it follows a rewritten history too, or the next push would undo a purge.
+    if (before && theirs && theirs !== before && before === (await this.head())) {
+      await (this.bare
+        ? this.text('update-ref', 'HEAD', theirs, before)
+        : this.text('reset', '--quiet', '--keep', theirs));
+      return;
+    }
     if (!theirs || (await this.contains(theirs))) return;
     const wasMerging = await this.resolve('MERGE_HEAD');
     try {

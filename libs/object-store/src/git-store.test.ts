@@ -76,3 +76,16 @@ it('does not list a link', async () => {
   for await (const { key } of open(clone).list('a/')) keys.push(key);
   expect(keys).toEqual(['a/file']);
 });
+
+it('does not push back a commit that was purged from the remote', async () => {
+  const { remote, clone, open } = remoteAndClone();
+  commit(clone, { 'README.md': 'one' });
+  commit(clone, { 'leaked.txt': 'secret' });
+  git(clone, 'push', 'origin', 'HEAD');
+  const store = open(`file://${remote}`);
+  expect(await store.get('leaked.txt')).toBeDefined();
+  git(clone, 'push', '--force', 'origin', `HEAD~1:${git(clone, 'branch', '--show-current')}`);
+
+  await store.put('a/b', Buffer.from('stored'));
+  expect(git(remote, 'ls-tree', '-r', '--name-only', 'HEAD')).toBe('README.md\na/b');
+});

@@ -30,12 +30,14 @@ export function openRedisQueue<Job extends DescMessage>(options: RedisQueueOptio
   const running = new Set<Promise<void>>();
   let producer: Promise<{ queue: Queue<JsonValue>; redis: Redis }> | undefined;
   let worker: Promise<Worker> | undefined;
+  let closed = false;
   // An outage shows in what `add` throws; each try at reconnecting need not be a warning too.
   const note = (err: Error): void => logger.debug({ err }, `Queue ${name} lost Redis`);
 
   async function connect(extra: Pick<RedisOptions, 'maxRetriesPerRequest'> & object): Promise<Redis> {
     const { Redis } = (await import('ioredis')).default;
-    const retryStrategy = (attempt: number): number => Math.min(attempt * 100, 1000);
+    // BullMQ's own copies of a connection inherit this, and would otherwise reconnect for ever after a close.
+    const retryStrategy = (attempt: number): number | null => (closed ? null : Math.min(attempt * 100, 1000));
     const redis = new Redis(url, { retryStrategy, disconnectTimeout: 0, ...extra }).on('error', note);
     connections.push(redis);
     return redis;
@@ -81,6 +83,7 @@ export function openRedisQueue<Job extends DescMessage>(options: RedisQueueOptio
     },
 
     async close() {
+      closed = true;
       const [taker, adder] = await Promise.all([worker, producer]);
       // A gentle close waits without end for a Redis that is down.
       await taker?.close(connections.some((redis) => redis.status !== 'ready'));

@@ -30,6 +30,7 @@ function perform(handler, request) {
 
 /** JSON.stringify would turn these into null or {} without a word. @param {string} _key @param {unknown} value */
 function strictly(_key, value) {
+  if (typeof value === 'bigint') return String(value);
   const lost =
     (typeof value === 'number' && !Number.isFinite(value)) ||
     typeof value === 'function' ||

@@ -65,7 +65,7 @@ suiteThatNeeds({ 'a sandbox': sandbox.name === 'bubblewrap' }, 'bubblewrap', () 
     const command = `cp in/a.txt b.txt; ln -s ${outside}/canary file; ln -s ${outside} folder; mkfifo pipe`;
     const { folder } = await shell(sandbox, command, [{ path: 'in/a.txt', content: Buffer.from('hello') }]);
     const found = {};
-    await drainFolder(folder, async ({ path, read }) => void (found[path] = String(await read())));
+    await drainFolder(folder, async ({ path, read }) => void (read && (found[path] = String(await read()))));
     expect(found).toEqual({ 'in/a.txt': 'hello', 'b.txt': 'hello' });
     expect(readdirSync(folder)).toEqual([]);
     expect(existsSync(join(outside, 'canary'))).toBe(true);

@@ -15,7 +15,7 @@ const HANDLERS = {
       export default ({ do: what, value }, context) => ({
         echo: () => value, nothing() {}, context: () => context, later: async () => value, sibling: () => words,
         print() { console.log(value); return 'printed'; }, count: () => ++count, throw() { throw new Error(value); },
-        nan: () => NaN, set: () => new Set([1]), exit: () => process.exit(3), flood: () => 'x'.repeat(9 << 20),
+        big: () => 9007199254740993n, nan: () => NaN, set: () => new Set([1]), exit: () => process.exit(3), flood: () => 'x'.repeat(9 << 20),
         spin() { for (;;); },
       })[what]();`,
     'sibling.mjs': `export const words = 'from next door';`,
@@ -40,7 +40,7 @@ def run(args, context):
     return {"echo": lambda: value, "nothing": lambda: None, "context": lambda: context, "later": lambda: later(value),
         "sibling": lambda: words, "print": lambda: print(value, flush=True) or "printed", "count": count,
         "throw": lambda: throw(value), "nan": lambda: float("nan"), "set": lambda: {1}, "exit": lambda: sys.exit(3),
-        "flood": lambda: "x" * (9 << 20), "spin": spin}[args["do"]]()
+        "big": lambda: 9007199254740993, "flood": lambda: "x" * (9 << 20), "spin": spin}[args["do"]]()
 `,
     'sibling.py': 'words = "from next door"',
     'broken.py': 'not_a_handler = 1',

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { HermesError } from '@hermes/errors';
 import { MAX_OUTPUT_BYTES, tooMuchOutput } from './command.js';
+import { parseKeepingDigits } from './json.js';
 import { memoryOfTree } from './process-memory.js';
 import { killChild, type Launch, type Runner } from './runner.js';
 
@@ -134,7 +135,7 @@ export class HostProcess {
   private takeReply(line: string): void {
     let reply: { id?: unknown; result?: unknown; error?: unknown } | null = null;
     try {
-      reply = JSON.parse(line) as typeof reply;
+      reply = parseKeepingDigits(line) as typeof reply;
     } catch {
       // Refused below, like a reply that nobody asked for.
     }

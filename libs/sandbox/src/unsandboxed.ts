@@ -2,10 +2,14 @@ import { spawn, type ChildProcess, type StdioOptions } from 'node:child_process'
 import { tmpdir } from 'node:os';
 import { delimiter, dirname } from 'node:path';
 import { findPythons, locate } from './programs.js';
-import { skillEnvironment, type Launch, type Runner, type View } from './runner.js';
+import { killChild, skillEnvironment, type Launch, type Runner, type View } from './runner.js';
 import type { Scratch } from './scratch.js';
 
 const CONFINED_HEAP_MB = 512;
+
+// Each leads a group of its own, and unlike a sandbox would not end with this process.
+const living = new Set<ChildProcess>();
+process.on('exit', () => living.forEach(killChild));
 
 /** A plain child process with a scrubbed environment. It limits accidents; it does not contain an attack. */
 export class Unsandboxed implements Runner {
@@ -33,7 +37,7 @@ export class Unsandboxed implements Runner {
     const view = this.view(launch);
     const executable = { node: process.execPath, python3: this.python }[program] ?? program;
     const flags = program === 'node' && launch.confine ? permissionFlags(view) : [];
-    return spawn(executable, [...flags, ...args], {
+    const child = spawn(executable, [...flags, ...args], {
       // Windows programs do not start without SystemRoot.
       env: { ...skillEnvironment(view), PATH: this.path, HOME: tmpdir(), SystemRoot: process.env.SystemRoot },
       cwd: view[launch.startIn],
@@ -41,6 +45,8 @@ export class Unsandboxed implements Runner {
       detached: process.platform !== 'win32',
       windowsHide: true,
     });
+    living.add(child.once('close', () => living.delete(child)));
+    return child;
   }
 
   has(program: string): boolean {

@@ -1,12 +1,17 @@
 import { constants } from 'node:fs';
-import { mkdir, open, readdir, rename, rmdir, symlink, unlink, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { lstat, mkdir, open, readdir, rename, rmdir, symlink, unlink, writeFile } from 'node:fs/promises';
+import { dirname, join, sep } from 'node:path';
 import { giveToSandbox } from './scratch.js';
 
 // A warm skill may still be running while its folder is filled or emptied, and could swap a folder
 // for a link to the host's files. So neither function ever follows a path that the skill can change.
 
-export type FolderFile = { path: string; content: Uint8Array } | { path: string; linkTo: string };
+export type FolderFile =
+  { path: string; content: Uint8Array } | { path: string; linkTo: string } | { path: string; folder: true };
+
+export type Found =
+  | { kind: 'file'; path: string; size: number; read: () => Promise<Uint8Array> }
+  | { kind: 'empty folder' | 'other'; path: string };
 
 /** Builds the files beside `folder`, out of the skill's sight, then moves them in. Paths must be safe. */
 export async function fillFolder(
@@ -27,7 +32,8 @@ export async function fillFolder(
   for await (const file of files) {
     const path = join(staging, file.path);
     await makeFolder(dirname(path));
-    if ('linkTo' in file) await symlink(file.linkTo, path);
+    if ('folder' in file) await makeFolder(path);
+    else if ('linkTo' in file) await symlink(file.linkTo, path);
     else {
       // A package records no modes, as an object store keeps none; any file may be a script.
       await writeFile(path, file.content, { mode: 0o755, flag: 'wx' });
@@ -38,34 +44,39 @@ export async function fillFolder(
   await rmdir(staging);
 }
 
-/** Hands over each regular file, which is read only if asked for, and leaves the folder empty. */
+/** Hands over all that is in the folder, and leaves it empty. A file is read only if asked for. */
 export async function drainFolder(
   folder: string,
-  take: (file: { path: string; size: number; read: () => Promise<Uint8Array> }) => Promise<void>,
+  take: (found: Found) => Promise<void>,
   prefix = '',
 ): Promise<void> {
-  for (const entry of await readdir(folder, { withFileTypes: true })) {
-    const path = join(folder, entry.name);
-    if (!entry.isFile() && !entry.isDirectory()) {
-      await unlink(path);
+  // Names are bytes: one that is not UTF-8 could not be found again from its text.
+  const names = await readdir(folder, { encoding: 'buffer' });
+  if (names.length === 0 && prefix) await take({ kind: 'empty folder', path: prefix });
+  for (const name of names) {
+    const [place, path] = [Buffer.concat([Buffer.from(folder + sep), name]), prefix + name.toString()];
+    const seen = await lstat(place);
+    if (!seen.isFile() && !seen.isDirectory()) {
+      await take({ kind: 'other', path });
+      await unlink(place);
       continue;
     }
-    const handle = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    const handle = await open(place, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     const stats = await handle.stat();
     try {
       // Going on through the open descriptor is Linux's stand-in for openat, which Node lacks.
-      const pinned = process.platform === 'linux' ? `/proc/self/fd/${handle.fd}` : path;
-      if (stats.isDirectory()) await drainFolder(pinned, take, `${prefix}${entry.name}/`);
+      const pinned = process.platform === 'linux' ? `/proc/self/fd/${handle.fd}` : place.toString();
+      if (stats.isDirectory()) await drainFolder(pinned, take, `${path}/`);
       else if (stats.isFile()) {
         const read = async (): Promise<Uint8Array> => {
           const { buffer, bytesRead } = await handle.read(Buffer.alloc(stats.size), 0, stats.size, 0);
           return buffer.subarray(0, bytesRead);
         };
-        await take({ path: prefix + entry.name, size: stats.size, read });
+        await take({ kind: 'file', path, size: stats.size, read });
       }
     } finally {
       await handle.close();
     }
-    await (stats.isDirectory() ? rmdir(path) : unlink(path));
+    await (stats.isDirectory() ? rmdir(place) : unlink(place));
   }
 }

@@ -28,7 +28,8 @@ export interface SessionStore {
   /** The last saved state, with no lock. */
   read(caller: Caller, id: string): Promise<Session | undefined>;
   idWithFingerprint(caller: Caller, fingerprint: string): Promise<string | undefined>;
-  /** By team and user, for turns that began at or after `since`, in milliseconds. */
+  turnWithFingerprint(caller: Caller, fingerprint: string): Promise<PastTurn | undefined>;
+  /** By team and user, for turns that began at or after `since`, in milliseconds. A client's own history has no time, and does not count. */
   tokenUsage(filter: { team?: string; user?: string; since: number }): Promise<TokenUsage[]>;
   close(): Promise<void>;
 }

@@ -14,7 +14,8 @@ const MIGRATIONS = [
    CREATE TABLE turns (
      team TEXT, user TEXT, session TEXT, number INTEGER, started_at INTEGER NOT NULL,
      prompt_tokens INTEGER NOT NULL, cached_tokens INTEGER NOT NULL, completion_tokens INTEGER NOT NULL,
-     turn BLOB NOT NULL, PRIMARY KEY (team, user, session, number));
+     fingerprint TEXT NOT NULL, turn BLOB NOT NULL, PRIMARY KEY (team, user, session, number));
+   CREATE INDEX turns_by_fingerprint ON turns (fingerprint) WHERE fingerprint <> '';
    CREATE TABLE locks (name TEXT PRIMARY KEY, token TEXT, host TEXT, pid INTEGER, expires_at INTEGER);`,
 ];
 
@@ -24,7 +25,7 @@ export function openSqliteSessions(dataDir: string): SessionStore {
   const sql = {
     state: db.prepare('SELECT state AS bytes FROM sessions WHERE team = ? AND user = ? AND id = ?'),
     save: db.prepare('INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?)'),
-    addTurn: db.prepare('INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)'),
+    addTurn: db.prepare('INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)'),
     turns: db.prepare(
       'SELECT turn AS bytes FROM turns WHERE team = ? AND user = ? AND session = ? AND number >= ? ORDER BY number',
     ),
@@ -32,10 +33,14 @@ export function openSqliteSessions(dataDir: string): SessionStore {
       `SELECT id FROM sessions INDEXED BY sessions_by_fingerprint
        WHERE fingerprint = ? AND fingerprint <> '' AND team = ? AND user = ? ORDER BY updated_at DESC`,
     ),
+    turnByFingerprint: db.prepare(
+      `SELECT turn AS bytes FROM turns INDEXED BY turns_by_fingerprint
+       WHERE fingerprint = ? AND fingerprint <> '' AND team = ? AND user = ? ORDER BY started_at DESC`,
+    ),
     usage: db.prepare(
       `SELECT team, user, count(*) AS turns, sum(prompt_tokens) AS promptTokens, sum(cached_tokens) AS cachedTokens,
          sum(completion_tokens) AS completionTokens
-       FROM turns WHERE ? IN ('', team) AND ? IN ('', user) AND started_at >= ? GROUP BY team, user`,
+       FROM turns WHERE ? IN ('', team) AND ? IN ('', user) AND started_at >= max(?, 1) GROUP BY team, user`,
     ),
   };
 
@@ -49,7 +54,15 @@ export function openSqliteSessions(dataDir: string): SessionStore {
       const { promptTokens = 0, cachedTokens = 0, completionTokens = 0 } = past.usage ?? {};
       const bytes = Buffer.from(toBinary(PastTurnSchema, { ...past, formatVersion: FORMAT_VERSION }));
       const place = [team, user, state.id, state.turnCount + i];
-      sql.addTurn.run(...place, past.startedAt, promptTokens, cachedTokens, completionTokens, bytes);
+      sql.addTurn.run(
+        ...place,
+        past.startedAt,
+        promptTokens,
+        cachedTokens,
+        completionTokens,
+        past.fingerprint,
+        bytes,
+      );
     }
     const bytes = toBinary(SessionSchema, { ...state, turnCount: state.turnCount + finished.length });
     sql.save.run(team, user, state.id, state.fingerprint, Date.now(), Buffer.from(bytes));
@@ -86,6 +99,10 @@ export function openSqliteSessions(dataDir: string): SessionStore {
     read: async (caller, id) => read(caller, id),
     idWithFingerprint: async ({ team, user }, fingerprint) =>
       (sql.byFingerprint.get(fingerprint, team, user) as { id: string } | undefined)?.id,
+    async turnWithFingerprint({ team, user }, fingerprint) {
+      const row = sql.turnByFingerprint.get(fingerprint, team, user);
+      return row ? decode(PastTurnSchema, row) : undefined;
+    },
     tokenUsage: async ({ team = '', user = '', since }) => sql.usage.all(team, user, since) as TokenUsage[],
     close: async () => void db.close(),
   };

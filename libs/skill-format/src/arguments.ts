@@ -26,11 +26,13 @@ export function checkArguments(
   args: unknown,
 ): Record<string, unknown> {
   if (!isRecord(args)) throw new HermesError('invalid_arguments', 'The arguments must be a JSON object.');
-  if (!skill.parametersJson) return args;
-  const problem = schemaProblem(skill.parametersJson);
+
+  const json = skill.parametersJson || '{}';
+  const problem = schemaProblem(json);
   if (problem) throw new HermesError('invalid_skill', `${skill.id} cannot run: ${problem}`);
 
-  const { schema, validate } = compile(skill.parametersJson);
+  const { schema, validate } = compile(json);
+  refuseRounded(args, schema, 'the arguments');
   // Real catalogs hold defaults that break their own schema, so an optional one is added after the check.
   if (!validate(withDefaults(schema, args, 'required'))) {
     const errors = (validate.errors ?? []).slice(0, MAX_ERRORS_SHOWN).map(describe);
@@ -81,6 +83,28 @@ function validator(dialect2020: boolean): Ajv {
   });
   (load('ajv-formats') as (ajv: Ajv) => void)(ajv);
   return ajv;
+}
+
+/** JSON numbers are doubles here, so a 64-bit id has lost digits by now, and would name another record. */
+function refuseRounded(value: unknown, schema: JsonSchema | undefined, name: string): void {
+  if (typeof value === 'object' && value !== null) {
+    for (const [key, item] of Object.entries(value)) {
+      refuseRounded(
+        item,
+        Array.isArray(value) ? schema?.items : schema?.properties?.[key],
+        Array.isArray(value) ? name : `"${key}"`,
+      );
+    }
+  } else if (
+    Number.isInteger(value) &&
+    !Number.isSafeInteger(value) &&
+    ![schema?.type].flat().includes('number')
+  ) {
+    throw new HermesError(
+      'invalid_arguments',
+      `${name} is too large an integer to pass exactly. It must be taken and sent as a string.`,
+    );
+  }
 }
 
 function withDefaults(

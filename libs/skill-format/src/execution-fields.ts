@@ -44,7 +44,7 @@ export function readExecutionFields(skill: Skill, fields: Fields): void {
   );
   skill.workspace = read('workspace', 'true or false', flag) ?? false;
   skill.state = read('state', 'true or false', flag) ?? false;
-  skill.parametersJson = parametersOf(fields.get('parameters'));
+  skill.parametersJson = parametersOf(skill, fields.get('parameters'));
   skill.triggers = triggersOf(skill, fields.get('triggers'));
   const run = fields.get('run');
   if (run) skill.run = runOf(skill, run);
@@ -64,11 +64,19 @@ function flag(value: unknown): boolean | undefined {
   return /^(false|no|off)$/i.test(String(value)) ? false : undefined;
 }
 
-function parametersOf(field: Field | undefined): string {
+function parametersOf(skill: Skill, field: Field | undefined): string {
   if (field?.value === undefined || field.value === null) return '';
   // Without its schema a handler would run on unchecked arguments.
   if (!isRecord(field.value))
-    throw new SkillError(field.file, field.line, '"parameters" must be a JSON Schema');
+    throw new SkillError(field.file, field.line, '"parameters" must be a JSON Schema, in valid YAML');
+  const keys = Object.keys(field.value);
+  if (keys.length > 0 && !keys.some((key) => /^(\$ref|type|properties|(any|all|one)Of)$/.test(key))) {
+    warn(
+      skill,
+      field,
+      '"parameters" has no "properties", so no argument is checked; it must be a JSON Schema',
+    );
+  }
   return JSON.stringify(field.value);
 }
 

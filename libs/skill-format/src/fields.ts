@@ -14,6 +14,8 @@ export type Warn = (line: number, message: string) => void;
 
 /** Keys whose value is prose, however much it looks like a number, a list or a comment. */
 const PROSE_KEYS = new Set(['name', 'description', 'when_to_use']);
+/** An indented `key: plain value` whose value has a colon of its own. */
+const NESTED_COLON = /^( +[\w-]+: +)([^\s"'[{|>#].*: .*)$/gm;
 const KEY_LINE = /^([\w][\w .-]*?)[ \t]*[:：][ \t]*/u;
 
 /**
@@ -24,6 +26,19 @@ export function readYamlFields(text: string, at: { file: string; firstLine: numb
   const fields: Fields = new Map();
   const add = (key: string, value: unknown, line: number): void => {
     const name = normalKey(key);
+    const description = fields.get('description');
+    if (
+      /\s/.test(key) &&
+      !PROSE_KEYS.has(name) &&
+      [...fields.keys()].at(-1) === 'description' &&
+      typeof value === 'string'
+    ) {
+      warn(line, `"${key}" is taken as more of the description; indent it, and quote the whole`);
+      return void fields.set('description', {
+        ...(description as Field),
+        value: `${String(description?.value)} ${key}: ${value}`,
+      });
+    }
     if (fields.has(name)) warn(line, `"${key}" is given twice; the last one is used`);
     fields.set(name, { value, file: at.file, line });
   };
@@ -36,6 +51,17 @@ export function readYamlFields(text: string, at: { file: string; firstLine: numb
   if (addYaml(text, at.firstLine)) return fields;
   for (const entry of splitEntries(text, at.firstLine)) {
     if (addYaml(entry.text, entry.line)) continue;
+    const quoted = entry.text.replace(
+      NESTED_COLON,
+      (_line, key: string, value: string) => key + JSON.stringify(value),
+    );
+    if (quoted !== entry.text && addYaml(quoted, entry.line)) {
+      warn(
+        entry.line + lineAt(entry.text, entry.text.search(NESTED_COLON)) - 1,
+        'this value holds ": ", so it is read as plain text; quote it',
+      );
+      continue;
+    }
     const [prefix, key] = KEY_LINE.exec(entry.text) ?? [];
     if (prefix === undefined || key === undefined) {
       warn(entry.line, 'this line is not "key: value", so it is ignored');
@@ -102,8 +128,10 @@ function parseEntries(yaml: string, warn: Warn): { key: string; value: unknown; 
     const [start, end] = pair.value?.range ?? [0, 0];
     const written = yaml.slice(start, end);
     const value = PROSE_KEYS.has(normalKey(key))
-      ? prose(pair, { parsed: values[key], written, rest: yaml.slice(end) }, (text) =>
-          warn(line, `"${key}" ${text}`),
+      ? prose(
+          pair,
+          { parsed: values[key], written, rest: normalKey(key) === 'name' ? '' : yaml.slice(end) },
+          (text) => warn(line, `"${key}" ${text}`),
         )
       : (asJson5(key, written) ?? values[key]);
     return { key, value, line };

@@ -1,4 +1,12 @@
-import { readdirSync, readFileSync, realpathSync, statSync, type Dirent, type Stats } from 'node:fs';
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+  type Dirent,
+  type Stats,
+} from 'node:fs';
 import { basename, join, sep } from 'node:path';
 import { messageOf } from '@hermes/errors';
 import type { SkillPackage, Warning } from '@hermes/proto';
@@ -52,7 +60,10 @@ export function findSkillFolders(root: string): FoundFolders {
       if (entries.some((entry) => isManifestName(entry.name) && !entry.isDirectory()))
         found.skills.push(folder);
       for (const entry of entries) {
-        if (!entry.isFile() && entry.name !== 'node_modules') visit(join(folder, entry.name));
+        const path = join(folder, entry.name);
+        // A dead link in a skill is that skill's own warning.
+        const dead = entry.isSymbolicLink() && !existsSync(path) && found.skills.includes(folder);
+        if (!entry.isFile() && !dead && entry.name !== 'node_modules') visit(path);
       }
     } catch (error) {
       found.problems.push(warning(folder, 1, `cannot be read: ${messageOf(error)}`));
@@ -91,7 +102,7 @@ export function listSkillFiles(folder: string): {
     for (const { name } of entriesOf(join(root, prefix))) {
       const path = prefix + name;
       const leaveOut = (cause: string): number => warnings.push(warning(path, 1, `left out, as ${cause}`));
-      const stats = statSync(join(root, path), { throwIfNoEntry: false });
+      const stats = existsSync(join(root, path)) ? statSync(join(root, path)) : undefined;
       const real = stats && realpathSync(join(root, path));
       if (!stats || !real) leaveOut('it is a link to nothing');
       else if (!isSafePath(path)) leaveOut('its name is not valid on every platform');

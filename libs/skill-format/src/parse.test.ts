@@ -57,6 +57,21 @@ describe('SKILL.md', () => {
     });
   });
 
+  test('a description that runs on in an unindented line is kept whole', () => {
+    expect(md('name: a # checked\ndescription: Takes notes.\nUse when: asked')).toMatchObject({
+      name: 'a',
+      description: 'Takes notes. Use when: asked',
+      warnings: [expect.stringContaining('SKILL.md:4: ')],
+    });
+  });
+
+  test('front matter can make a skill destructive, and give it time', () => {
+    expect(md('name: a\ndescription: b\neffect: destructive\ntimeout_ms: 60000')).toMatchObject({
+      effect: Effect.DESTRUCTIVE,
+      timeoutMs: 60_000,
+    });
+  });
+
   test('a broken extra key costs only a warning', () => {
     const skill = md('name: notes\nargument-hint: [file] and more\ndescription: >\n  Two\n  lines.');
     expect(skill).toMatchObject({
@@ -161,6 +176,7 @@ describe('skill.yaml', () => {
   test.each([
     ['effect: destrcutive', { effect: Effect.DESTRUCTIVE }, /"effect" must be/],
     ['timeout_ms: soon', { timeoutMs: 0 }, /"timeout_ms" must be/],
+    ['parameters: { city: { type: string } }', {}, /no argument is checked/],
     ['timeout: 5', { timeoutMs: 0 }, /did you mean "timeout_ms"/],
     ['paramters: {}', { parametersJson: '' }, /did you mean "parameters"/],
     ["triggers: ['(open']", { triggers: [] }, /a trigger is ignored/],
@@ -171,6 +187,12 @@ describe('skill.yaml', () => {
     const skill = yaml(line);
     expect(skill).toMatchObject(fields);
     expect(skill.warnings.at(-1)).toMatch(new RegExp(`^skill\\.yaml:3: .*${message.source}`));
+  });
+
+  test('an unquoted colon deep in the schema costs a warning at its own line', () => {
+    const skill = yaml('parameters:\n  properties:\n    day:\n      description: Format: ISO date');
+    expect(JSON.parse(skill.parametersJson).properties.day.description).toBe('Format: ISO date');
+    expect(skill.warnings).toEqual([expect.stringContaining('skill.yaml:6: ')]);
   });
 
   test('beside SKILL.md it adds a handler to the instructions', () => {
@@ -225,6 +247,12 @@ describe('arguments', () => {
   ])('the dialect %s is enforced', ($schema, list) => {
     expect(check({ $schema, properties: { list } }, { list: ['a'] })).toEqual({ list: ['a'] });
     expect(() => check({ $schema, properties: { list } }, { list: [1] })).toThrow('"list.0" must be string');
+  });
+
+  test('an integer that has lost digits is refused, and a large measure is not', () => {
+    const schema = { properties: { id: { type: 'integer' }, mass: { type: 'number' } } };
+    expect(() => check(schema, { id: 2 ** 60 })).toThrow('"id" is too large an integer');
+    expect(check(schema, { mass: 6e24 })).toEqual({ mass: 6e24 });
   });
 
   test('a schema that is not one keeps the skill from running', () => {

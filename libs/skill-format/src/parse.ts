@@ -1,5 +1,5 @@
 import { create } from '@bufbuild/protobuf';
-import { Effect, SkillSchema, type Skill, type SkillFile, type SkillPackage } from '@hermes/proto';
+import { SkillSchema, type Skill, type SkillFile, type SkillPackage } from '@hermes/proto';
 import { closest, distance } from 'fastest-levenshtein';
 import { readExecutionFields } from './execution-fields.js';
 import { readYamlFields, type Fields, type Warn } from './fields.js';
@@ -16,6 +16,7 @@ const MANIFEST_KEYS = [
   ...['name', 'description', 'keywords', 'examples', 'triggers', 'parameters', 'effect', 'timeout_ms'],
   ...['retries', 'workspace', 'state', 'hosts', 'secrets', 'run', 'platforms', 'requires'],
 ];
+const FRONT_MATTER_KEYS = ['effect', 'timeout_ms'];
 const SHELL_PARAMETERS = JSON.stringify({
   type: 'object',
   properties: { command: { type: 'string', minLength: 1, description: 'A shell command.' } },
@@ -64,10 +65,19 @@ export function parseSkill(pkg: SkillPackage): Skill {
   readHints(skill, front, typed);
 
   // Other agents give front matter keys such as `triggers` and `state` meanings of their own.
-  if (typed) readExecutionFields(skill, typed);
-  else skill.effect = Effect.WRITE;
+  const shell = markdown && !typed?.has('run');
+  readExecutionFields(
+    skill,
+    new Map([...[...front].filter(([key]) => FRONT_MATTER_KEYS.includes(key)), ...(typed ?? [])]),
+  );
   if (yaml && typed) warnOfMisspeltKeys(typed, warnIn(yaml));
-  if (markdown && !typed?.has('run')) {
+  if (shell) {
+    const unused = typed?.get('parameters') ?? typed?.get('triggers');
+    if (unused)
+      skill.warnings.push(
+        warning(unused.file, unused.line, 'with no "run", "parameters" and "triggers" are ignored'),
+      );
+    skill.triggers = [];
     skill.run = { case: 'shell', value: true };
     skill.parametersJson = SHELL_PARAMETERS;
     skill.workspace = true;

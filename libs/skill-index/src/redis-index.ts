@@ -10,6 +10,8 @@ export interface RedisIndexOptions {
   url: string;
   /** The hash of entries. The index's other keys, and its channel, begin with it. */
   key: string;
+  /** Names the store that it is built from. A process with another store may then read it, but not write. */
+  store?: string;
 }
 
 const TIMEOUT_MS = 3000;
@@ -17,7 +19,7 @@ const TIMEOUT_MS = 3000;
 const COUNTS_TTL_SECONDS = 30 * 24 * 3600;
 
 /** Succeeds with Redis down too: commands then fail at once, until it is back. */
-export async function openRedisIndex({ url, key }: RedisIndexOptions): Promise<SkillIndex> {
+export async function openRedisIndex({ url, key, store }: RedisIndexOptions): Promise<SkillIndex> {
   // Once bundled, a CommonJS package that is imported late has only its default export.
   const { Redis } = (await import('ioredis')).default;
   const redis = new Redis(url, {
@@ -28,7 +30,7 @@ export async function openRedisIndex({ url, key }: RedisIndexOptions): Promise<S
     disconnectTimeout: 0,
     retryStrategy: (attempt) => Math.min(attempt * 100, 1000),
   });
-  const index = new RedisIndex(redis, key);
+  const index = new RedisIndex(redis, key, store);
   await once(redis, 'ready', { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {});
   return index;
 }
@@ -44,6 +46,7 @@ class RedisIndex implements SkillIndex {
   constructor(
     private readonly redis: Redis,
     private readonly key: string,
+    private readonly store: string | undefined,
   ) {
     this.channel = `${key}:changed`;
     redis.on('error', (error) => (this.connectionError = error));
@@ -78,6 +81,7 @@ class RedisIndex implements SkillIndex {
   }
 
   async begin(): Promise<IndexHead> {
+    await this.claim();
     return toHead(await this.run<Buffer[]>(BEGIN, [randomUUID()])) as IndexHead;
   }
 
@@ -89,6 +93,7 @@ class RedisIndex implements SkillIndex {
   }
 
   async write(epoch: string, writes: IndexWrite[]): Promise<string[]> {
+    await this.claim();
     const rows = writes.flatMap(({ id, expected, stamp, entry }) => [
       ...[id, expected, stamp],
       ...(entry ? ['set', Buffer.from(entry)] : ['keep', '']),
@@ -106,6 +111,18 @@ class RedisIndex implements SkillIndex {
   async close(): Promise<void> {
     await this.callCounts.flush();
     this.redis.disconnect();
+  }
+
+  /** A builder with another store would take every skill here for deleted. */
+  private async claim(): Promise<void> {
+    if (!this.store) return;
+    const key = `${this.key}:store`;
+    const [, owner] = await this.ask(Promise.all([this.redis.setnx(key, this.store), this.redis.get(key)]));
+    if (owner === null || owner === this.store) return;
+    throw new HermesError(
+      'invalid_config',
+      `The index in Redis belongs to the store ${owner}, not ${this.store}. Set another meta_index_key, or hand it over by deleting the key ${key}.`,
+    );
   }
 
   private async addCounts(counts: (Counts & { id: string; hash: string })[]): Promise<void> {

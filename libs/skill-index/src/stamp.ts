@@ -6,13 +6,15 @@ export interface Stamp {
   source?: string;
   /** Why the row's entry is older than the record. */
   problem?: string;
+  /** Who the row's entry is shared with. */
+  sharedWith?: string[];
 }
 
 /** Raise it when the same package would give another entry: every row is then made again. */
 const ENTRY_FORMAT = 1;
 
-export function encodeStamp({ etag, source, problem }: Stamp): string {
-  return JSON.stringify({ format: ENTRY_FORMAT, etag, source, problem });
+export function encodeStamp({ etag, source, problem, sharedWith }: Stamp): string {
+  return JSON.stringify({ format: ENTRY_FORMAT, etag, source, problem, sharedWith });
 }
 
 /** A row that is missing, or was made by an older release, matches no record. */

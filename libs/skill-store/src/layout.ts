@@ -10,12 +10,12 @@ const HASH = /^[0-9a-f]{64}$/;
 const MAX_NAME_BYTES = 240;
 
 export function isTeam(team: string): boolean {
-  return TEAM.test(team);
+  return TEAM.test(team) && team !== 'all';
 }
 
 export function checkTeam(team: string): string {
   if (isTeam(team)) return team;
-  const rule = 'use up to 64 lower-case letters, digits, dots, hyphens and underscores';
+  const rule = 'use up to 64 lower-case letters, digits, dots, hyphens and underscores, and not "all"';
   throw new HermesError('invalid_request', `${JSON.stringify(team)} is not a team's name: ${rule}.`);
 }
 

@@ -8,13 +8,15 @@ export const MAX_WORKSPACE_BYTES = 512 * 1024 * 1024;
 const MAX_NAME_BYTES = 255;
 const MAX_PATH_CHARS = 1024;
 
+export function isWorkspacePath(path: string): boolean {
+  const fits = path.split('/').every((name) => Buffer.byteLength(name) <= MAX_NAME_BYTES);
+  return isSafePath(path) && fits && path.length <= MAX_PATH_CHARS;
+}
+
 /** Checks a path that a user gave. */
 export function workspacePath(given: string): string {
   const path = given.replace(/^(\.\/)+/, '');
-  const fits =
-    path.length <= MAX_PATH_CHARS &&
-    path.split('/').every((name) => Buffer.byteLength(name) <= MAX_NAME_BYTES);
-  if (isSafePath(path) && fits) return path;
+  if (isWorkspacePath(path)) return path;
   throw new HermesError('invalid_request', `${JSON.stringify(given)} is not a path inside the workspace.`);
 }
 

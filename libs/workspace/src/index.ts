@@ -1,2 +1,9 @@
 export { FileBytes } from './file-bytes.js';
-export { applyChanges, MAX_FILE_BYTES, MAX_FILES, MAX_WORKSPACE_BYTES, workspacePath } from './file-map.js';
+export {
+  applyChanges,
+  isWorkspacePath,
+  MAX_FILE_BYTES,
+  MAX_FILES,
+  MAX_WORKSPACE_BYTES,
+  workspacePath,
+} from './file-map.js';

@@ -250,3 +250,39 @@ test('hsr route prints a line for each query, over only the skills given', async
   ]);
   expect((await hsr(cwd, ['route', '--queries', 'bad.jsonl'])).stderr).toContain('bad.jsonl:2: query');
 });
+
+suiteThatNeeds({ ...PYTHON, ...SANDBOX }, "a skill's shell", () => {
+  const FILES = {
+    'kit/SKILL.md': '---\nname: kit\ndescription: A kit.\n---\nUse the scripts.',
+    'kit/assets/word.txt': 'asset',
+    'kit/scripts/tool.py':
+      'import pathlib\nprint((pathlib.Path(__file__).absolute().parent.parent / "assets/word.txt").read_text())',
+  };
+  async function repliesTo(...commands) {
+    const model = await scripted([...commands.map((command) => runSkill('kit', { command })), 'Done.']);
+    const { stderr } = await hsr(scratchFolder(FILES), ['ask', 'use the kit', '--skills', 'kit'], model.env);
+    return { stderr, replies: model.requests.slice(1).map(({ messages }) => messages.at(-1).content) };
+  }
+
+  test('finds its scripts and their assets however they are named, and leaves none in the workspace', async () => {
+    const { replies } = await repliesTo(
+      'python scripts/tool.py',
+      'python -m scripts.tool',
+      'cd scripts && python tool.py',
+      'ls -A',
+    );
+    expect(replies.map((reply) => JSON.parse(reply).stdout)).toEqual(['asset\n', 'asset\n', 'asset\n', '']);
+  });
+
+  test('keeps an empty folder and the good files, and names what it could not keep', async () => {
+    const { replies, stderr } = await repliesTo(
+      "mkdir out; echo 1 > good.txt; touch 'a\\\\b'; ln -s good.txt link",
+      'echo 2 > out/a.txt',
+    );
+    expect(replies[0]).toMatch(/Not kept.*link/);
+    expect(stderr.match(/saved \S+/g)).toEqual([
+      'saved hermes-files/good.txt',
+      'saved hermes-files/out/a.txt',
+    ]);
+  });
+});

@@ -50,7 +50,7 @@ test('the index is at most 500 tokens, and only the skills that fit the request 
   expect(index).not.toContain('weigh_walrus');
   expect(user).toMatch(/### weigh_walrus\n.*\nArguments: .*walrus_tag/);
   expect(user.match(/^### /gm).length).toBeLessThanOrEqual(3);
-  expect(user).toContain('weigh_otter');
+  expect(user).toMatch(/^- \w+_walrus: Lets a keeper/m);
 });
 
 test('the prefix is the same for a catalog in another order, and after a skill arrives mid-conversation', async () => {

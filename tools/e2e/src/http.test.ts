@@ -101,6 +101,49 @@ describe('chat completions', () => {
     expect(next.choices[0].message.content).toMatch(/in\.txt.*a \(1\)\.txt/);
   });
 
+  test('with no session id, the same words over other files are another conversation, and a regenerated answer keeps its files', async () => {
+    const model = await scripted(({ messages }) => {
+      const { role, content } = messages.at(-1);
+      if (role === 'tool') return content.includes('"content"') ? JSON.parse(content).content : 'Got it.';
+      return content.startsWith('keep')
+        ? runSkill('write-file', { path: 'made.txt', content: 'MADE' })
+        : runSkill('read-file', { path: /does (\S+)/.exec(content)[1] });
+    });
+    const { openai } = await serve({ env: model.env });
+    const say = async (...messages) =>
+      (await openai.chat.completions.create({ model: 'x', messages })).choices[0].message;
+    const begin = async (text) => {
+      const opening = user([
+        { type: 'text', text: 'keep this' },
+        { type: 'file', file: { filename: 'data.txt', file_data: btoa(text) } },
+      ]);
+      return [opening, await say(opening)];
+    };
+    const [a, b] = [await begin('AAA'), await begin('BBB')];
+    const contents = [];
+    for (const [history, file] of [
+      [a, 'data'],
+      [b, 'data'],
+      [a, 'made'],
+    ])
+      contents.push((await say(...history, user(`now what does ${file}.txt say to you`))).content);
+    expect(contents).toEqual(['AAA', 'BBB', 'MADE']);
+  });
+
+  test("a client's retry of its first message repeats no write", async () => {
+    const fail = (response) => response.writeHead(503).end();
+    const model = await scripted([
+      runSkill('write-file', { path: 'a.txt', content: 'once' }),
+      fail,
+      'Saved.',
+    ]);
+    const { post } = await serve({ env: { ...model.env, HERMES_AGENT_MAX_RETRIES: '0' } });
+    const send = () => post('/v1/chat/completions', { messages: [user('keep a note')] });
+    expect((await send()).status).toBe(502);
+    expect((await send()).body.hermes).toMatchObject({ skills: ['write-file'], files: [{ path: 'a.txt' }] });
+    expect(model.requests[2].messages).toEqual(model.requests[1].messages);
+  });
+
   test('a client that goes away stops the model call', async () => {
     const stop = new AbortController();
     let hungUp;

@@ -95,7 +95,9 @@ describe('the loop', () => {
       { files },
     );
     await agent.ask('hello');
-    expect(model.requests[1].messages.at(-1).content).toBe('Error: spin was stopped after 3000 ms.');
+    expect(model.requests[1].messages.at(-1).content).toBe(
+      'Error: spin was stopped after 3000 ms (its timeout_ms).',
+    );
     expect(lastSeen()).toBe('"rested"');
   });
 
@@ -109,6 +111,16 @@ describe('the loop', () => {
     expect((await agent.ask('hello', { signal: stop.signal })).ending).toBe(Ending.CANCELLED);
     await hungUp;
     expect((await agent.ask('are you there?')).text).toBe('Still here.');
+  });
+
+  test('tells the model once of a call cut off at max_tokens, and then stops', async () => {
+    const call = { id: 'c', function: { name: 'run_skill', arguments: '{"skill": "ad' } };
+    const reply = JSON.stringify({ choices: [{ message: { tool_calls: [call] }, finish_reason: 'length' }] });
+    const { agent, model, lastSeen } = await setUp(
+      () => (response) => response.writeHead(200, { 'content-type': 'application/json' }).end(reply),
+    );
+    expect([(await agent.ask('hello')).ending, model.requests.length]).toEqual([Ending.CUT_OFF, 2]);
+    expect(lastSeen()).toContain('cut off at model.max_tokens');
   });
 
   test('ends a turn that takes too long', async () => {

@@ -1,4 +1,4 @@
-import { readdirSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LOCAL_ADMIN } from '@hermes/gateway';
 import { ExecutorService, Tier } from '@hermes/proto';
@@ -7,7 +7,7 @@ import { callTool, runSkill } from '@hermes/scripted-model';
 import { haveServer, startMinio, startRedis } from '@hermes/services';
 import { scratchFolder, suiteThatNeeds, writeTree } from '@hermes/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { hsr, nodeSkill, PYTHON, scripted, startAgent } from './harness.js';
+import { hsr, nodeSkill, PYTHON, scripted, startAgent, startHsr } from './harness.js';
 
 const caller = (team, user = 'someone') => ({ ...LOCAL_ADMIN, team, user, roles: [] });
 const statsOf = (agent) =>
@@ -121,7 +121,54 @@ for (const [language, needs, files] of [
   });
 }
 
+test("a user's state follows them between replicas that share a cache", async () => {
+  const skills = [scratchFolder(nodeSkill('count', COUNTER, { state: true }))];
+  const a = await startAgent({ skills });
+  const b = await startAgent({ skills, dataDir: a.dataDir });
+  const counts = [];
+  for (const replica of [a, a, b, a, b]) counts.push(await replica.run('count'));
+  await b.close();
+  await a.close();
+  expect([...counts, await (await startAgent({ skills, dataDir: a.dataDir })).run('count')]).toEqual([
+    1, 2, 3, 4, 5, 6,
+  ]);
+});
+
 describe('published skills', () => {
+  test('a canary has its own triggers, and the calls that its schema refuses count against it', async () => {
+    const agent = await startAgent();
+    await publish(agent, nodeSkill('say', '() => "one"', { triggers: ['old way'] }));
+    const parameters = { properties: { to: { type: 'string' } }, required: ['to'] };
+    await publish(
+      agent,
+      nodeSkill('say', '() => "two"', { triggers: ['new way (?<to>.+)'], parameters }),
+      '--canary',
+      '100',
+    );
+    expect([(await agent.ask('old way')).calls, (await agent.ask('new way x')).text]).toEqual([[], 'two']);
+    await expect(agent.run('say')).rejects.toMatchObject({ code: 'invalid_arguments' });
+    const { versions } = await agent.store.listVersions({ id: 'say' }, { caller: LOCAL_ADMIN });
+    expect(versions.map(({ calls, errors }) => `${errors}/${calls}`).sort()).toEqual(['0/0', '1/2']);
+  });
+
+  test.each([[[]], [['--canary', '1']]])(
+    'a share is taken back even when the newest package is lost (%j)',
+    async (flags) => {
+      const agent = await startAgent();
+      const run = (...args) => hsr(scratchFolder(), [...args, '--data-dir', agent.dataDir]);
+      await publish(agent, nodeSkill('ping', '() => "one"'));
+      await run('skills', 'share', 'ping', '--with', 'sales');
+      const packages = join(agent.dataDir, 'store/teams/default/packages');
+      const before = readdirSync(packages);
+      await publish(agent, nodeSkill('ping', '() => "two"'), ...flags);
+      await agent.run('default/ping', {}, caller('sales'));
+      for (const name of readdirSync(packages))
+        if (!before.includes(name)) rmSync(join(packages, name), { recursive: true });
+      await run('skills', 'unshare', 'ping', '--with', 'sales');
+      await expect(agent.run('default/ping', {}, caller('sales'))).rejects.toThrow('There is no skill');
+    },
+  );
+
   test('an evicted one comes back from the cache, and a damaged entry from the store', async () => {
     const agent = await startAgent({ env: NO_ROOM });
     await publish(agent, nodeSkill('ping', '() => "pong"'));
@@ -212,6 +259,19 @@ describe('published skills', () => {
   });
 });
 
+suiteThatNeeds({ Redis: await haveServer('redis') }, 'with Redis away', () => {
+  test('a new replica is not ready, and still shuts down', async () => {
+    const redis = await startRedis();
+    await redis.stop();
+    const env = { HERMES_CACHE_LAYER_BACKEND: 'redis', HERMES_CACHE_LAYER_REDIS_URL: redis.url };
+    const { printed, child, done } = startHsr(scratchFolder(), ['serve', '--port', '0'], env);
+    const [, url] = await printed(/Listening on (http:[^"]+)/);
+    expect((await fetch(`${url}/readyz`)).status).toBe(503);
+    child.kill('SIGTERM');
+    expect((await done).code).toBe(0);
+  });
+});
+
 suiteThatNeeds(
   { Redis: await haveServer('redis'), MinIO: await haveServer('minio') },
   'on Redis and S3',
@@ -233,6 +293,12 @@ suiteThatNeeds(
       await publish(one, nodeSkill('ping', '() => "pong"'));
       await until(() => one.run('ping'));
       await until(() => two.catalog.getSkill({ id: 'ping' }, { caller: LOCAL_ADMIN }));
+
+      const stray = await hsr(scratchFolder(), ['skills', 'status'], {
+        ...env,
+        HERMES_PERSISTENCE_LAYER_BACKEND: 'file',
+      });
+      expect(stray.stderr).toContain('belongs to the store s3:');
 
       await minio.stop();
       expect([await one.run('ping'), await two.run('ping'), (await one.ask('hello')).text]).toEqual([

@@ -42,6 +42,7 @@ export async function realModel(repository = DEFAULT_MODEL): Promise<RealModel> 
   const server = spawn(program, args, { stdio: ['ignore', 'ignore', openSync(log, 'w')] });
   const stop = (): void => void server.kill('SIGKILL');
   process.once('exit', stop);
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
 
   const url = `http://127.0.0.1:${port}`;
   for (let tries = 0; !(await fetch(`${url}/health`).catch(() => undefined))?.ok; tries++) {

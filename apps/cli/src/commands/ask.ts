@@ -50,7 +50,8 @@ async function ask(words: string[], options: Options, command: Command): Promise
   const { ending, sessionId } = await connect(command, (connection) =>
     showTurn(connection, { ...options, text, attachments }, stop.signal),
   );
-  if (ending === Ending.PAUSED) notify(`To answer: hsr ask --session ${sessionId} "…"`);
+  if (ending === Ending.PAUSED)
+    notify(`To answer, ask again with the same options and --session ${JSON.stringify(sessionId)}.`);
   if (FAILURES.includes(ending)) process.exitCode = 1;
 }
 

@@ -46,6 +46,9 @@ export function addKeysCommand(program: Command): void {
         const { key, secret } = await connect(command, (to) =>
           to.keys.createKey({ caller: { user, team, roles: role } }, to.call),
         );
+        for (const name of role?.filter((given) => !['publisher', 'admin'].includes(given)) ?? []) {
+          notify(`The role "${name}" grants nothing; the roles that do are publisher and admin.`);
+        }
         notify(`Made key ${key?.id}. Keep its secret now: only a hash is stored.`);
         if (json && key) printJson({ ...asJson(key), key: secret });
         else print(secret);

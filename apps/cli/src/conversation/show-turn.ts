@@ -18,7 +18,7 @@ export async function showTurn(
   const { planner, call } = connection;
   const sessionId = session || randomUUID().slice(-12);
   let finished: TurnFinished | undefined;
-  let midLine = false;
+  let [midLine, ranAny] = [false, false];
   const endLine = (): void => {
     if (midLine) process.stdout.write('\n');
     midLine = false;
@@ -32,6 +32,7 @@ export async function showTurn(
     // One at a time, as together they may be more than one message holds.
     for (const file of attachments) await planner.putFile({ sessionId, ...file }, { ...call, signal });
     for await (const { event } of planner.runTurn({ sessionId, text }, { ...call, signal })) {
+      ranAny ||= event.case === 'callFinished';
       if (event.case === 'text') {
         process.stdout.write(plain(event.value));
         midLine = !event.value.endsWith('\n');
@@ -40,7 +41,13 @@ export async function showTurn(
       else if (event.case === 'finished') finished = event.value;
     }
   } catch (error) {
-    if (!signal.aborted) throw error;
+    if (!signal.aborted) {
+      if (ranAny)
+        note(
+          `The turn is saved: the same request with --session ${JSON.stringify(sessionId)} goes on from here.`,
+        );
+      throw error;
+    }
     note('Stopped.');
   } finally {
     endLine();

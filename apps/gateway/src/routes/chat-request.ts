@@ -54,16 +54,19 @@ export function turnRequestOf(
   if (spoken.at(-1)?.role !== 'user')
     throw new HermesError('invalid_request', "messages: the last one must be the user's.");
   // All that the user has said since the last answer is the request.
-  const start = sessionId ? spoken.length - 1 : spoken.findLastIndex(({ role }) => role === 'assistant') + 1;
+  const start = spoken.findLastIndex(({ role }) => role === 'assistant') + 1;
   const [earlier, latest] = [spoken.slice(0, start), spoken.slice(start)];
   const joined = (some: Message[]): string => some.map(textOf).filter(Boolean).join('\n\n');
   return {
     sessionId,
     text: joined(latest),
     instructions: joined(messages.filter(({ role }) => role === 'system' || role === 'developer')),
-    history: earlier.map((said) => ({ role: said.role, content: textOf(said).replace(FILES_FOOTER, '') })),
+    history: earlier.map((said) => ({
+      role: said.role,
+      content: textOf(said).replace(FILES_FOOTER, ''),
+      attachments: attachmentsOf(said),
+    })),
     attachments: latest.flatMap(attachmentsOf),
-    earlierAttachments: earlier.flatMap(attachmentsOf),
   };
 }
 

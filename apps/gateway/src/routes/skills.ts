@@ -50,7 +50,7 @@ export function addSkillRoutes(
 
   app.post('/v1/skills/run', async (request, reply) => {
     const body = checked(runBody, request.body);
-    const { resultJson, files, sessionId } = await planner.runSkill(
+    const { resultJson, files, sessionId, notices } = await planner.runSkill(
       {
         skillId: body.skill,
         argumentsJson: JSON.stringify(body.arguments ?? {}),
@@ -63,6 +63,6 @@ export function addSkillRoutes(
       session_id: sessionId,
       files: linkFiles(request, config, sessionId, files),
     };
-    return { result: JSON.parse(resultJson) as unknown, ...made };
+    return { result: JSON.parse(resultJson) as unknown, ...made, ...(notices.length > 0 && { notices }) };
   });
 }

@@ -11,7 +11,9 @@ import memjs from 'memjs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openDiskCache, openMemcached, openRedisCache } from './index.js';
 import { itemKey } from './memcached.js';
-import { PREFIX } from './redis-scripts.js';
+import { prefixOf } from './redis-scripts.js';
+
+const PREFIX = prefixOf('hermes');
 
 const bytes = (size) => new Uint8Array(randomBytes(size));
 const EVENTUALLY = { timeout: 20_000 };

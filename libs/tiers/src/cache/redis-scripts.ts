@@ -1,9 +1,9 @@
 // Each change is one script, so the budget holds however many processes write. The braces put all keys in
 // one cluster slot, which lets a script reach the values that it evicts.
-export const PREFIX = '{hermes:cache}:';
+export const prefixOf = (namespace: string): string => `{${namespace}-cache}:`;
 
 /** KEYS of every script. ARGV[1] is always the entry's Redis key. */
-export const LEDGER_KEYS = ['by-use', 'by-expiry', 'charges'].map((name) => PREFIX + name);
+export const LEDGERS = ['by-use', 'by-expiry', 'charges'];
 
 const PRELUDE = `
 local byUse, byExpiry, charges = KEYS[1], KEYS[2], KEYS[3]

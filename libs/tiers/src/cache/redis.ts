@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { HermesError, messageOf } from '@hermes/errors';
 import { chargeFor, SERVER_TIMEOUT_MS, type Cache, type CacheLimits } from './cache.js';
 import { seal, unseal } from './envelope.js';
-import { DELETE, GET, LEDGER_KEYS, PREFIX, SET } from './redis-scripts.js';
+import { DELETE, GET, LEDGERS, prefixOf, SET } from './redis-scripts.js';
 
 const RECONNECT_MS = 250;
 
@@ -10,7 +10,11 @@ const RECONNECT_MS = 250;
  * Keeps its own budget, least recently used out first, because a Redis that also holds queues must not evict.
  * Opening succeeds while the server is down: a cache is never a reason not to start.
  */
-export async function openRedisCache(options: CacheLimits & { url: string }): Promise<Cache> {
+export async function openRedisCache(
+  options: CacheLimits & { url: string; namespace?: string },
+): Promise<Cache> {
+  const prefix = prefixOf(options.namespace ?? 'hermes');
+  const ledgers = LEDGERS.map((name) => prefix + name);
   const { Redis } = (await import('ioredis')).default;
   const redis = new Redis(options.url, {
     // A write that was reported as failed must not be sent later, over a newer value.
@@ -30,8 +34,8 @@ export async function openRedisCache(options: CacheLimits & { url: string }): Pr
 
   async function run(script: string, key: string, ...args: (Buffer | number)[]): Promise<unknown> {
     try {
-      const entry = `${PREFIX}entry:${key}`;
-      return await redis.callBuffer('EVAL', script, LEDGER_KEYS.length, ...LEDGER_KEYS, entry, ...args);
+      const entry = `${prefix}entry:${key}`;
+      return await redis.callBuffer('EVAL', script, ledgers.length, ...ledgers, entry, ...args);
     } catch (error) {
       const cause = redis.status === 'ready' ? error : (connectionError ?? error);
       throw new HermesError('unavailable', `The Redis cache failed: ${messageOf(cause)}`, { cause });

@@ -10,7 +10,7 @@ import { asFunction, catalogFor, readToolSet, tasksOf, withTools, type Task, typ
 /** How often a real model's first call of a skill is the right one. */
 export async function measureOnAModel(
   data: string,
-  { size, queries }: { size: number; queries: number },
+  { size, queries, layout }: { size: number; queries: number; layout: string },
 ): Promise<Figures> {
   const set = readToolSet(data, 'seal-tools');
   const tasks = tasksOf(set).slice(0, queries);
@@ -37,12 +37,8 @@ export async function measureOnAModel(
     );
     if (!model) throw new Error('The environment names a model, but no endpoint for it.');
     await score('everything', (task) => chooseFromAll(model, tools, task));
-    for (const layout of ['routed', 'native']) {
-      const env = { ...server.env, HERMES_CONTEXT_LAYOUT: layout, HERMES_AGENT_MAX_STEPS: '3' };
-      await withTools(tools, env, (agent) =>
-        score(layout, (task, n) => chooseThroughRuntime(agent, task, n)),
-      );
-    }
+    const env = { ...server.env, HERMES_CONTEXT_LAYOUT: layout, HERMES_AGENT_MAX_STEPS: '3' };
+    await withTools(tools, env, (agent) => score(layout, (task, n) => chooseThroughRuntime(agent, task, n)));
     return figures;
   } finally {
     server.stop();

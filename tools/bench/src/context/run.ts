@@ -18,6 +18,7 @@ const FLAGS = {
   model: { type: 'boolean' },
   size: { type: 'string', default: '30' },
   queries: { type: 'string', default: '20' },
+  layout: { type: 'string', default: 'routed' },
   keyword: { type: 'boolean' },
   plot: { type: 'string' },
 } as const;
@@ -26,7 +27,12 @@ const FLAGS = {
 export const run: Benchmark = async (options) => {
   const { values: flags } = parseArgs({ args: options.args, options: FLAGS });
   const data = options.data();
-  if (flags.model) return measureOnAModel(data, { size: Number(flags.size), queries: Number(flags.queries) });
+  if (flags.model)
+    return measureOnAModel(data, {
+      size: Number(flags.size),
+      queries: Number(flags.queries),
+      layout: flags.layout,
+    });
   const env = flags.keyword ? KEYWORDS_ONLY : {};
 
   const byKeywords = await measureFirstCall(data, 'bfcl-live', KEYWORDS_ONLY);

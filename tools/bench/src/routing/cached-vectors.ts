@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { modelCacheDir } from '@hermes/config';
 import {
   DEFAULT_MODEL,
   EndpointEmbedder,
@@ -7,7 +8,7 @@ import {
   type Embedder,
   type Vectors,
 } from '@hermes/embeddings';
-import envPaths from 'env-paths';
+
 import { sha256 } from './sets.js';
 
 export function flag(args: string[], name: string): string | undefined {
@@ -16,13 +17,13 @@ export function flag(args: string[], name: string): string | undefined {
 
 /** The embedder that `--embedder` and `--endpoint` name, with every vector kept on disk between runs. */
 export function cachedVectors(args: string[]): Vectors {
-  const { cache } = envPaths('hsr', { suffix: '' });
+  const cacheDir = modelCacheDir(process.env);
   const model = flag(args, '--embedder') ?? DEFAULT_MODEL;
   const baseUrl = flag(args, '--endpoint');
   const inner: Embedder = baseUrl
     ? new EndpointEmbedder({ baseUrl, model, apiKey: process.env.HERMES_EMBEDDINGS_API_KEY })
-    : new LocalEmbedder({ model, cacheDir: join(cache, 'models') });
-  const store = new SqliteVectorStore(join(cache, 'bench', 'routing-vectors.db'));
+    : new LocalEmbedder({ model, cacheDir });
+  const store = new SqliteVectorStore(join(cacheDir, '../bench', 'routing-vectors.db'));
   const embedder: Embedder = {
     model,
     async embed(texts, options) {

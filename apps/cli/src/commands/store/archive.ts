@@ -1,5 +1,6 @@
 /** The file that holds a whole store. docs/store-format.md describes it. */
-import { createReadStream, createWriteStream } from 'node:fs';
+import { createReadStream, createWriteStream, existsSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
@@ -12,6 +13,12 @@ import { ARCHIVE } from '@hermes/skill-store';
 export async function writeArchive(file: string, entries: AsyncIterable<ArchiveEntry>): Promise<void> {
   async function* encoded(): AsyncGenerator<Uint8Array> {
     for await (const entry of entries) yield sizeDelimitedEncode(ArchiveEntrySchema, entry);
+  }
+  if (!existsSync(dirname(file)) || statSync(file, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new HermesError(
+      'invalid_request',
+      `Cannot export to ${file}: name a file in a folder that exists.`,
+    );
   }
   const draft = `${file}.${process.pid}.partial`;
   try {
