@@ -8,8 +8,23 @@ const ASSETS = {
   worker: 'libs/embeddings/worker',
 };
 
-/** Packages of many small files that commands load at their start: bundled, they load in half the time. */
-const BUNDLED = ['@bufbuild/protobuf', 'commander', 'ioredis', 'json5', 'minio', 'pino', 'yaml', 'zod'];
+/** Packages that commands load at their start, which is quicker from one file. */
+const BUNDLED = [
+  '@bufbuild/protobuf',
+  'commander',
+  'diff',
+  'env-paths',
+  'fastest-levenshtein',
+  'lru-cache',
+  'p-limit',
+  'stemmer',
+  'ioredis',
+  'json5',
+  'minio',
+  'pino',
+  'yaml',
+  'zod',
+];
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 // Built aside and then moved, so that a failed build leaves no half of one.

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 const text = z.string().min(1).optional();
 /** Marked, so that a relative one is resolved against the file that holds it. */

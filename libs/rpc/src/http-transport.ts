@@ -1,3 +1,5 @@
+import type { IncomingMessage, RequestOptions } from 'node:http';
+import { text } from 'node:stream/consumers';
 import { HermesError, messageOf, toHermesError, type ErrorCode } from '@hermes/errors';
 import type { Transport } from './client.js';
 
@@ -31,14 +33,14 @@ export function httpTransport(url: string, apiKey: string | undefined): Transpor
   return async function* (method, body, { signal }) {
     try {
       const target = `${url.replace(/(\/v1)?\/*$/, '')}/rpc/${method.parent.typeName}/${method.name}`;
-      const response = await fetch(target, { method: 'POST', headers, body, signal });
-      if (!response.ok || response.headers.get('content-type') !== RPC_CONTENT_TYPE) {
+      const response = await post(target, body, { headers, signal });
+      if (response.statusCode !== 200 || response.headers['content-type'] !== RPC_CONTENT_TYPE) {
         throw failureIn(
-          await response.text(),
-          `${url} answered ${response.status}, and may not be a Hermes gateway.`,
+          await text(response),
+          `${url} answered ${response.statusCode}, and may not be a Hermes gateway.`,
         );
       }
-      for await (const { kind, payload } of readFrames(response.body as AsyncIterable<Uint8Array>)) {
+      for await (const { kind, payload } of readFrames(response)) {
         if (kind === END) return;
         if (kind === FAILURE) throw failureIn(payload.toString(), 'The gateway failed.');
         yield payload;
@@ -48,10 +50,20 @@ export function httpTransport(url: string, apiKey: string | undefined): Transpor
       if (error instanceof HermesError) throw error;
       throw new HermesError(
         'unavailable',
-        `Cannot reach ${url}: ${messageOf((error as Error).cause ?? error)}`,
+        `Cannot reach ${url}: ${messageOf(error) || (error as NodeJS.ErrnoException).code}`,
       );
     }
   };
+}
+
+/** Not `fetch`, which adds a quarter of a second to a short command, and gives up on a long silent turn. */
+async function post(url: string, body: Uint8Array, options: RequestOptions): Promise<IncomingMessage> {
+  const { request } = await (url.startsWith('https:') ? import('node:https') : import('node:http'));
+  return new Promise((resolve, reject) =>
+    request(url, { ...options, method: 'POST' }, resolve)
+      .on('error', reject)
+      .end(body),
+  );
 }
 
 async function* readFrames(

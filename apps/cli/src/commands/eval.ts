@@ -1,5 +1,5 @@
 import { HermesError } from '@hermes/errors';
-import { evaluate } from '@hermes/router';
+
 import { InvalidArgumentError, type Command } from 'commander';
 import { connect } from '../connect.js';
 import { readJsonLines } from '../json-lines.js';
@@ -50,6 +50,7 @@ export function addEvalCommand(program: Command): void {
             .catch((error: Error) => notify(`hsr: a label cannot be met. ${error.message}`));
         }
         await waitForVectors(to);
+        const { evaluate } = await import('@hermes/router');
         return evaluate(requests, (request) => routeLine(to, request, Math.max(at, 10)));
       });
 

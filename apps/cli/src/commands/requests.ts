@@ -1,5 +1,5 @@
 import type { Route } from '@hermes/router';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Connection } from '../connect.js';
 
 import { notify } from '../output.js';

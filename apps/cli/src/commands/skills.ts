@@ -1,5 +1,5 @@
 import type { ListedSkill } from '@hermes/proto';
-import { trustPath } from '@hermes/skill-executor';
+
 import { skillAsJson } from '@hermes/skill-format';
 import type { Command } from 'commander';
 import { connect, type Connection } from '../connect.js';
@@ -61,10 +61,11 @@ export function addSkillsCommand(program: Command): Command {
     .argument('<path>', 'a folder or a catalog file')
     .option('--remove', 'take the trust back')
     .addHelpText('after', '\nExample:\n  hsr skills trust ./my-skills')
-    .action((given: string, { remove }: { remove?: boolean }, command: Command) => {
+    .action(async (given: string, { remove }: { remove?: boolean }, command: Command) => {
       const { dataDir, url } = settingsOf(command);
       if (url)
         command.error('error: trust is given on the machine that runs the skills, so it takes no --url');
+      const { trustPath } = await import('@hermes/skill-executor');
       const path = trustPath(dataDir, given, !remove);
       print(remove ? `No longer trusted: ${path}` : `Trusted, now and as it changes: ${path}`);
     });

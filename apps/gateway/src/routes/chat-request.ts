@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { MessageInitShape } from '@bufbuild/protobuf';
 import { HermesError } from '@hermes/errors';
 import type { RunTurnRequestSchema } from '@hermes/proto';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { FileLink } from './files.js';
 
 const part = z.discriminatedUnion('type', [

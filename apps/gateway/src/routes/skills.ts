@@ -3,7 +3,7 @@ import type { CatalogService, PlannerService } from '@hermes/proto';
 import type { Client } from '@hermes/rpc';
 import { skillAsJson } from '@hermes/skill-format';
 import type { FastifyInstance } from 'fastify';
-import { z } from 'zod';
+import * as z from 'zod';
 import { linkFiles } from './files.js';
 import { callOf, checked, sessionIdOf } from './request.js';
 

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { refOf } from '@hermes/context';
-import { Tier, type CallOutcome, type Skill } from '@hermes/proto';
+import { Tier, type CallOutcome } from '@hermes/proto';
 import { runSkill, startScriptedModel, type Move } from '@hermes/scripted-model';
-import { ADMIN, startAgent, type Agent } from '../agent.js';
-import { mean, percentile, readJsonLines, round, type Figures } from '../benchmark.js';
-import { withPublished, type Servers } from './servers.js';
+import { ADMIN } from '../agent.js';
+import { mean, readJsonLines, round, type Figures } from '../benchmark.js';
+import { publishedSkills, withAgent, withPublished, type Servers } from './servers.js';
 
 const SETS = ['sgd', 'bfcl-multi-turn', 'acebench-zh'];
 const DIALOGUES = 40;
@@ -36,15 +36,7 @@ export async function measureHitRates(data: string): Promise<Figures> {
     for (const name of ['memory_hit_rate', 'lru_hit_rate'])
       figures[`${name}_${set.replaceAll('-', '_')}`] = found[name] ?? NaN;
   }
-  const overSets = [
-    'memory_hit_rate',
-    'lru_hit_rate',
-    'store_rate',
-    'prewarms_wasted_share',
-    'load_memory_ms',
-    'load_cache_ms',
-    'load_store_ms',
-  ];
+  const overSets = ['memory_hit_rate', 'lru_hit_rate', 'store_rate', 'prewarms_wasted_share'];
   return { ...Object.fromEntries(overSets.map((name) => [name, round(mean(all[name] ?? []))])), ...figures };
 }
 
@@ -61,7 +53,7 @@ function runnable({ id, description, parameters }: Tool): Record<string, string>
 }
 
 async function measureSet(servers: Servers, dialogues: Dialogue[]): Promise<Record<string, number>> {
-  const { room, budgetMb, storeMs } = await calibrate(servers);
+  const { room, budgetMb } = await calibrate(servers);
   const budget = { HERMES_MEMORY_LAYER_MAX_SIZE_MB: String(budgetMb) };
   const ours = await replay(servers, dialogues, MODEL_MS, budget);
   // With nothing started ahead, the model's time changes nothing.
@@ -73,11 +65,6 @@ async function measureSet(servers: Servers, dialogues: Dialogue[]): Promise<Reco
   });
   const hitRate = (calls: CallOutcome[]): number =>
     round(mean(calls.map(({ tier }) => Number(tier === Tier.MEMORY))));
-  const median = (tier: Tier): number =>
-    percentile(
-      lru.calls.filter((call) => call.tier === tier).map((call) => call.milliseconds),
-      0.5,
-    );
   return {
     calls: ours.calls.length,
     room,
@@ -86,48 +73,26 @@ async function measureSet(servers: Servers, dialogues: Dialogue[]): Promise<Reco
     lru_hit_rate: hitRate(lru.calls),
     store_rate: round(ours.storeReads / ours.calls.length),
     prewarms_wasted_share: round(ours.wasted),
-    load_memory_ms: round(median(Tier.MEMORY), 1),
-    load_cache_ms: round(median(Tier.CACHE), 1),
-    load_store_ms: round(storeMs, 1),
   };
 }
 
-async function withAgent<T>(
-  servers: Servers,
-  env: Record<string, string>,
-  work: (agent: Agent) => Promise<T>,
-): Promise<T> {
-  const agent = await startAgent({ dataDir: servers.newDataDir(), env: { ...servers.env, ...env } });
-  try {
-    return await work(agent);
-  } finally {
-    await agent.close();
-  }
-}
-
 /** Runs a fifth of the skills from the store, to learn what they take, and then fills the cache with the rest. */
-function calibrate(servers: Servers): Promise<{ room: number; budgetMb: number; storeMs: number }> {
+function calibrate(servers: Servers): Promise<{ room: number; budgetMb: number }> {
   const env = {
     HERMES_MEMORY_LAYER_MAX_SIZE_MB: '1000000',
     HERMES_SKILL_ROUTER_MATCHING_ALGORITHM: 'keyword',
   };
-  return withAgent(servers, env, async ({ catalog, planner, executor }) => {
-    const skills = (await catalog.listSkills({ limit: 100_000 }, ADMIN)).skills
-      .map(({ skill }) => skill as Skill)
-      .filter(({ team }) => team);
+  return withAgent(servers, env, async (agent) => {
+    const { planner, executor } = agent;
+    const skills = await publishedSkills(agent);
     const room = Math.floor(skills.length / 5);
-    const times: number[] = [];
-    for (const { id } of skills.slice(0, room)) {
-      const began = performance.now();
-      await planner.runSkill({ skillId: id }, ADMIN);
-      times.push(performance.now() - began);
-    }
+    for (const { id } of skills.slice(0, room)) await planner.runSkill({ skillId: id }, ADMIN);
     // The first ones were measured while few shared their pages. A second call has them measured again.
     for (const { id } of skills.slice(0, room)) await planner.runSkill({ skillId: id }, ADMIN);
     await setTimeout(1000);
     const { residentBytes } = await executor.getTierStats({}, ADMIN);
     for (const skill of skills) await executor.readSkill({ skill: refOf(skill) }, ADMIN);
-    return { room, budgetMb: residentBytes / MB, storeMs: percentile(times, 0.5) };
+    return { room, budgetMb: residentBytes / MB };
   });
 }
 

@@ -2,6 +2,7 @@ import { parseArgs } from 'node:util';
 import type { Benchmark, Figures } from '../benchmark.js';
 import { measureEviction } from './eviction.js';
 import { measureHitRates } from './memory-hits.js';
+import { measureLatency } from './memory-latency.js';
 import { measureMemoryRatio } from './memory-ratio.js';
 import { measurePublishing } from './publishing.js';
 
@@ -11,6 +12,7 @@ export const run: Benchmark = async (options) => {
   const parts: Record<string, () => Figures | Promise<Figures>> = {
     hits: () => measureHitRates(options.data()),
     memory: measureMemoryRatio,
+    latency: measureLatency,
     eviction: measureEviction,
     publishing: measurePublishing,
   };

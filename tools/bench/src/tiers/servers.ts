@@ -2,10 +2,11 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { toBinary } from '@bufbuild/protobuf';
-import { SkillPackageSchema } from '@hermes/proto';
+import { SkillPackageSchema, type Skill } from '@hermes/proto';
 import { startMinio, startRedis } from '@hermes/services';
 import { packSkill } from '@hermes/skill-format';
-import { ADMIN, startAgent } from '../agent.js';
+import { ADMIN, startAgent, type Agent } from '../agent.js';
+import { until } from './publishing-hsr.js';
 
 const SKILLS_AT_ONCE = 50;
 
@@ -66,13 +67,26 @@ async function publish(
       const failed = results.find(({ error }) => error);
       if (failed) throw new Error(`${failed.id} was not published: ${failed.error}`);
     }
-    while (
-      (await agent.catalog.listSkills({ limit: 100_000 }, ADMIN)).skills.filter(({ skill }) => skill?.team)
-        .length < skills.length
-    ) {
-      await new Promise((resolve) => setTimeout(resolve, 100));
-    }
+    await until('the index', 100, async () => (await publishedSkills(agent)).length === skills.length);
   } finally {
     await agent.close();
   }
+}
+
+export async function withAgent<T>(
+  servers: Servers,
+  env: Record<string, string>,
+  work: (agent: Agent) => Promise<T>,
+): Promise<T> {
+  const agent = await startAgent({ dataDir: servers.newDataDir(), env: { ...servers.env, ...env } });
+  try {
+    return await work(agent);
+  } finally {
+    await agent.close();
+  }
+}
+
+export async function publishedSkills({ catalog }: Agent): Promise<Skill[]> {
+  const { skills } = await catalog.listSkills({ limit: 100_000 }, ADMIN);
+  return skills.flatMap(({ skill }) => (skill?.team ? [skill] : []));
 }
