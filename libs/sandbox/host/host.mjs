@@ -1,6 +1,5 @@
 // Runs one Node handler. The protocol is in docs/sandbox.md; host.py speaks the same.
 import { Socket } from 'node:net';
-import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
 
 /** @typedef {{ id: number, op: string, arguments?: unknown, context?: unknown, state?: unknown }} Request */
@@ -69,8 +68,13 @@ await answer(0, async () => {
 });
 // The runtime is gone when its end closes, even in the middle of a call.
 requests.on('end', () => process.exit(0));
-createInterface({ input: requests }).on('line', (line) => {
+// Not readline, which from Node 24 also ends a line at U+2028. Only one request is ever due.
+let pending = '';
+requests.setEncoding('utf8').on('data', (/** @type {string} */ text) => {
+  pending += text;
+  if (!text.endsWith('\n')) return;
   /** @type {Request} */
-  const request = JSON.parse(line);
+  const request = JSON.parse(pending);
+  pending = '';
   void answer(request.id, () => perform(handler, request));
 });
