@@ -2,6 +2,8 @@ import { CatalogService, KeyService, PlannerService, StoreService } from '@herme
 import { createClient, type Client, type Transport } from '@hermes/rpc';
 
 export interface Clients {
+  /** Reaches any other service, through `createClient`. */
+  transport: Transport;
   planner: Client<typeof PlannerService>;
   catalog: Client<typeof CatalogService>;
   store: Client<typeof StoreService>;
@@ -10,6 +12,7 @@ export interface Clients {
 
 export function clientsOf(transport: Transport): Clients {
   return {
+    transport,
     planner: createClient(PlannerService, transport),
     catalog: createClient(CatalogService, transport),
     store: createClient(StoreService, transport),

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import type { Config } from '@hermes/config';
 import { LOCAL_ADMIN } from '@hermes/gateway';
 import { httpTransport, type CallOptions } from '@hermes/rpc';
@@ -22,7 +23,7 @@ export async function connect<T>(
 ): Promise<T> {
   const { url, ...settings } = settingsOf(command);
   const { env } = process;
-  const call = { caller: LOCAL_ADMIN };
+  const call = { caller: { ...LOCAL_ADMIN, traceId: randomBytes(16).toString('hex') } };
   if (url) return work({ ...clientsOf(httpTransport(url, env.HERMES_API_KEY)), call });
 
   const logger = await createLogger({ ...settings.config.logging, plain: true });

@@ -2,6 +2,12 @@
 import { toHermesError } from '@hermes/errors';
 import { Command, CommanderError } from 'commander';
 import { addConversationCommands } from './commands/ask.js';
+import { addSessionsCommands } from './commands/sessions.js';
+import { addMemoryCommands } from './commands/memory.js';
+import { addBatchCommands } from './commands/batch/index.js';
+import { addApprovalsCommands } from './commands/approvals.js';
+import { addAuditCommands } from './commands/audit.js';
+import { addMcpCommands } from './commands/mcp.js';
 import { addEvalCommand } from './commands/eval.js';
 import { addKeysCommand } from './commands/keys.js';
 import { addRouteCommand } from './commands/route.js';
@@ -22,6 +28,12 @@ addServeCommand(program);
 addRouteCommand(program);
 addEvalCommand(program);
 addStoreCommands(program, addSkillsCommand(program));
+addSessionsCommands(program);
+addMemoryCommands(program);
+addBatchCommands(program);
+addApprovalsCommands(program);
+addAuditCommands(program);
+addMcpCommands(program);
 addKeysCommand(program);
 addUsageCommand(program);
 

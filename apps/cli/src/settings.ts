@@ -3,7 +3,6 @@ import { resolve } from 'node:path';
 import { defaultDataDir, loadConfig, type Config } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
 import type { Command } from 'commander';
-import { notify } from './output.js';
 
 export interface Settings {
   config: Config;
@@ -46,7 +45,6 @@ export function settingsOf(command: Command): Settings {
   const dataDir = resolve(options.dataDir ?? defaultDataDir(env));
   if (statSync(dataDir, { throwIfNoEntry: false })?.isFile())
     command.error(`error: the data folder ${dataDir} is a file`);
-  const { config, notices } = loadConfig({ file: options.config, dataDir, env });
-  for (const notice of notices) notify(`hsr: ${notice}`);
+  const { config } = loadConfig({ file: options.config, dataDir, env });
   return { config, dataDir, skills, url };
 }

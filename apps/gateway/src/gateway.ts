@@ -1,39 +1,18 @@
-import type { DescService } from '@bufbuild/protobuf';
+import { randomBytes } from 'node:crypto';
 import type { Config } from '@hermes/config';
 import { HermesError, messageOf, toHermesError } from '@hermes/errors';
-import type { KeyStore } from '@hermes/keys';
-import {
-  CatalogService,
-  KeyService,
-  PlannerService,
-  StoreService,
-  type ExecutorService,
-} from '@hermes/proto';
-import { createClient, MAX_MESSAGE_BYTES, type Client, type Transport } from '@hermes/rpc';
-import type { IndexQueue } from '@hermes/skill-index';
+import type { App, Platform } from '@hermes/platform';
+import { ExecutorService } from '@hermes/proto';
+import { createClient, MAX_MESSAGE_BYTES } from '@hermes/rpc';
 import type { Logger } from '@hermes/telemetry';
 import type { FastifyInstance, FastifyReply } from 'fastify';
+import { addChannelRoutes } from './channels/routes.js';
 import { Identity, LOCAL_ADMIN } from './identity.js';
+import { addLimits } from './limits.js';
 import { createMetrics } from './metrics.js';
-import { addChatRoutes } from './routes/chat.js';
-import { addFileRoutes } from './routes/files.js';
+import { addGuardedRoutes } from './routes/index.js';
+import { addOpenApiRoute } from './routes/openapi.js';
 import { errorBody } from './routes/request.js';
-import { addRpcRoutes } from './routes/rpc.js';
-import { addSkillRoutes } from './routes/skills.js';
-import { addBucketEventRoute } from './store/index.js';
-
-export interface GatewayOptions {
-  config: Config;
-  env: Record<string, string | undefined>;
-  keys: KeyStore;
-  /** Reaches the planner's services, and the gateway's own. */
-  transport: Transport;
-  /** For its figures only: nothing outside may reach an executor. */
-  executor: Client<typeof ExecutorService>;
-  indexQueue: IndexQueue;
-  isReady(): Promise<boolean>;
-  logger: Logger;
-}
 
 export interface Gateway {
   url: string;
@@ -41,49 +20,48 @@ export interface Gateway {
   close(): Promise<void>;
 }
 
-const OPEN_SERVICES: DescService[] = [PlannerService, CatalogService, StoreService, KeyService];
 const DRAIN_MS = 20_000;
 
-export async function startGateway(options: GatewayOptions): Promise<Gateway> {
-  const { config, transport, executor, logger } = options;
-  const identity = new Identity(config, options.keys, options.env);
+export async function listen(
+  platform: Platform,
+  whyNotReady: NonNullable<App['whyNotReady']>,
+): Promise<Gateway> {
+  const { config, logger } = platform;
+  const identity = new Identity(platform);
   await identity.checkBeforeListening();
+  const executor = createClient(ExecutorService, platform.peers);
   const metrics = await createMetrics(() => executor.getTierStats({}, { caller: LOCAL_ADMIN }));
+  const door = { platform, metrics };
   const app = await createServer(config, logger);
   let closing = false;
 
+  await addOpenApiRoute(app, door);
   app.addHook('onResponse', async ({ routeOptions }, { statusCode, elapsedTime }) => {
     metrics.countRequest(routeOptions.url ?? 'unknown', statusCode, elapsedTime / 1000);
   });
   app.get('/healthz', async () => ({ status: 'ok' }));
   app.get('/readyz', async () => {
-    if (closing || !(await options.isReady()))
-      throw new HermesError(
-        'unavailable',
-        closing ? 'Shutting down.' : 'Skills are still loading, or their index cannot be reached.',
-      );
+    const why = closing ? 'Shutting down.' : await whyNotReady();
+    if (why) throw new HermesError('unavailable', why);
     return { status: 'ready' };
   });
   app.get('/metrics', async (_request, reply) => {
     const { contentType, text } = await metrics.render();
     return reply.type(contentType).send(text);
   });
+  // A channel's requests carry its own signature instead of a key.
+  await app.register((scope) => addChannelRoutes(scope, door));
 
   await app.register(async (guarded) => {
     guarded.decorateRequest('caller');
-    guarded.addHook(
-      'onRequest',
-      async (request) => void (request.caller = await identity.callerOf(request.headers)),
-    );
-    const [planner, catalog] = [
-      createClient(PlannerService, transport),
-      createClient(CatalogService, transport),
-    ];
-    addChatRoutes(guarded, { config, planner, metrics });
-    addSkillRoutes(guarded, config, { planner, catalog });
-    addBucketEventRoute(guarded, { queue: options.indexQueue, callerOf: (request) => request.caller });
-    await guarded.register(async (scope) => addFileRoutes(scope, config, planner));
-    await guarded.register(async (scope) => addRpcRoutes(scope, OPEN_SERVICES, transport));
+    guarded.addHook('onRequest', async (request) => {
+      request.caller = {
+        ...(await identity.callerOf(request.headers)),
+        traceId: randomBytes(16).toString('hex'),
+      };
+    });
+    await addLimits(guarded, door);
+    await addGuardedRoutes(guarded, door);
   });
 
   const { host, port } = config.server;
@@ -125,6 +103,8 @@ async function createServer(config: Config, logger: Logger): Promise<FastifyInst
     }
     // The runtime has retried the model already. OpenAI's clients obey this header.
     if (error.code === 'model_failed') reply.header('x-should-retry', 'false');
+    const wait = error.retryAfterSeconds ?? (error.httpStatus === 503 ? 1 : undefined);
+    if (wait !== undefined) reply.header('retry-after', Math.ceil(wait));
     void reply.code(error.httpStatus).send(errorBody(error));
   };
   const app = fastify({

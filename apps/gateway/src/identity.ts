@@ -3,7 +3,8 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { create } from '@bufbuild/protobuf';
 import type { Config } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
-import type { KeyStore } from '@hermes/keys';
+import { keysOf, type KeyStore } from '@hermes/keys';
+import type { Platform } from '@hermes/platform';
 import { CallerSchema, type Caller } from '@hermes/proto';
 
 /** Who is calling when there is nobody to tell apart: the CLI in its own process, or a keyless loopback gateway. */
@@ -19,11 +20,13 @@ function isLoopback(host: string): boolean {
 export class Identity {
   private readonly adminKey: string | undefined;
 
-  constructor(
-    private readonly config: Config,
-    private readonly keys: KeyStore,
-    env: Record<string, string | undefined>,
-  ) {
+  private readonly config: Config;
+  private readonly keys: KeyStore;
+
+  constructor(platform: Platform) {
+    const { config, env } = platform;
+    this.config = config;
+    this.keys = keysOf(platform);
     this.adminKey = env[config.security.admin_key_env]?.trim() || undefined;
   }
 

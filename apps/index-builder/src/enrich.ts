@@ -1,8 +1,9 @@
-import { embedSkills, type Vectors } from '@hermes/embeddings';
+import { embedSkills, vectorsOf } from '@hermes/embeddings';
 import { HermesError } from '@hermes/errors';
-import type { Model } from '@hermes/model';
+import { modelOf, type Model } from '@hermes/model';
+import type { Platform } from '@hermes/platform';
 import type { EnrichService, Skill } from '@hermes/proto';
-import type { LessonStore } from '@hermes/router';
+import { lessonsOf } from '@hermes/router';
 import type { Service } from '@hermes/rpc';
 import pLimit from 'p-limit';
 
@@ -13,12 +14,8 @@ const SHOWN_CHARS = 3000;
 const TASK = `Write ${EXAMPLES} different requests that a user might type, for which this skill is the right one.
 Use everyday words rather than the skill's own, in the language of its description. One request a line, and nothing else.`;
 
-export function createEnrichService(parts: {
-  vectors?: Vectors;
-  model?: Model;
-  lessons: LessonStore;
-}): Service<typeof EnrichService> {
-  const { vectors, model, lessons } = parts;
+export async function createEnrichService(platform: Platform): Promise<Service<typeof EnrichService>> {
+  const [vectors, { model }, lessons] = [await vectorsOf(platform), modelOf(platform), lessonsOf(platform)];
   // Several planners ask for the same skills. Taken in turn, all but the first find the work done.
   const [embedding, writing] = [pLimit(1), pLimit(1)];
   return {

@@ -1,2 +1,2 @@
-export { createEnrichService } from './enrich.js';
 export { createIndexBuilder, type IndexBuilder } from './index-builder.js';
+export { startIndexBuilder } from './start.js';

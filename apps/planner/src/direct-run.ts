@@ -6,7 +6,8 @@ import { needsApproval } from '@hermes/policy';
 import { SessionSchema, type RunSkillRequest, type RunSkillResponseSchema } from '@hermes/proto';
 import type { Call } from '@hermes/rpc';
 import { checkSessionId } from './conversation.js';
-import { checkCall, execute } from './execute.js';
+import { checkCall } from './check-call.js';
+import { execute } from './execute.js';
 import type { Parts } from './parts.js';
 
 /** One call, asked for by name. Asking is the caller's approval, but for the skills that always need a person's. */

@@ -1,40 +1,15 @@
 import { setTimeout } from 'node:timers/promises';
-import { HermesError } from '@hermes/errors';
 import { isRepeatable } from '@hermes/policy';
 import type { ExecuteResponse, Session, Skill, SkillRef } from '@hermes/proto';
 import type { Call } from '@hermes/rpc';
-import { checkArguments } from '@hermes/skill-format';
 import { applyChanges } from '@hermes/workspace';
-import type { Entry } from './catalog.js';
 import type { Parts } from './parts.js';
 
 const FIRST_BACKOFF_MS = 100;
 
-/** All that can be refused before anything runs. Returns the arguments with their defaults. */
-export function checkCall(
-  { index }: Parts,
-  { skill, unavailable }: Entry,
-  args: unknown,
-): Record<string, unknown> {
-  if (unavailable) throw new HermesError('not_runnable', `${skill.id} cannot be used here: ${unavailable}.`);
-  try {
-    const checked = checkArguments(skill, args);
-    if (skill.run.case) return checked;
-  } catch (error) {
-    // A version whose schema turns its callers away is failing them, though none of its code ran.
-    if (skill.team) index.callCounts.record(skill, false);
-    throw error;
-  }
-  const cause = skill.runProblem?.message;
-  throw new HermesError(
-    'not_runnable',
-    `${skill.id} can be read but not run: ${cause ?? 'its manifest has no "run"'}.`,
-  );
-}
-
 /** Sends a checked call to an executor, retries it where that is safe, and applies its files to the workspace. */
 export async function execute(
-  { config, executor }: Parts,
+  { config, executor, index }: Parts,
   {
     skill,
     ref,
@@ -59,6 +34,9 @@ export async function execute(
   for (let attempt = 0; ; attempt++) {
     const response = await executor.execute(request, call);
     const { outcome, changedFiles, removedPaths } = response;
+    // An outage says nothing of the version.
+    const outage = outcome.case === 'failure' && outcome.value.code === 'unavailable';
+    if (ref.team && !outage) index.callCounts.record(ref, outcome.case === 'resultJson');
     if (outcome.case === 'failure' && transient.includes(outcome.value.code) && attempt < retries) {
       await setTimeout(FIRST_BACKOFF_MS * 2 ** attempt, undefined, { signal: call.signal });
       continue;

@@ -1,1 +1,1 @@
-export { createPlanner, type Planner, type PlannerOptions } from './planner.js';
+export { startPlanner } from './start.js';

@@ -1,6 +1,7 @@
 import { create } from '@bufbuild/protobuf';
 import type { Config } from '@hermes/config';
 import type { Model } from '@hermes/model';
+import type { Platform } from '@hermes/platform';
 import { CallerSchema, type ExecutorService } from '@hermes/proto';
 import type { Client } from '@hermes/rpc';
 import type { SessionStore } from '@hermes/sessions';
@@ -15,8 +16,11 @@ export const RUNTIME = create(CallerSchema, { team: 'default', user: 'runtime' }
 
 /** What every request to one planner shares. */
 export interface Parts {
+  platform: Platform;
   config: Config;
   catalog: Catalog;
+  /** Brings the catalog up to date. A request awaits it before it looks for a skill. */
+  refresh(): Promise<void>;
   executor: Client<typeof ExecutorService>;
   index: SkillIndex;
   sessions: SessionStore;

@@ -13,13 +13,14 @@ import { prewarm } from './prewarm.js';
 import { Routing, type RoutingOptions } from './routing.js';
 import { runTurn } from './turn.js';
 
-export type PlannerOptions = Omit<Parts, 'catalog'> & FeedOptions & RoutingOptions;
+export type PlannerOptions = Omit<Parts, 'catalog' | 'refresh'> & FeedOptions & RoutingOptions;
 
 export interface Planner {
   turns: Service<typeof PlannerService>;
   catalog: Service<typeof CatalogService>;
   /** Resolves once the start-up skills are searchable. Requests wait for it by themselves. */
   ready: Promise<void>;
+  parts: Parts;
   /** Starts `warmup_skills`, which is worth it only in a process that stays. */
   warmUp(): Promise<void>;
   close(): Promise<void>;
@@ -28,13 +29,15 @@ export interface Planner {
 export function createPlanner(options: PlannerOptions): Planner {
   const { memory_layer: memory } = options.config.skill_runtime;
   const catalog = new Catalog(new Routing(options));
-  const parts: Parts = { ...options, catalog };
+
   const feed = new CatalogFeed(catalog, options);
   const ready = feed.start();
   const refresh = (): Promise<void> => ready.then(() => feed.refresh());
+  const parts: Parts = { ...options, catalog, refresh };
 
   return {
     ready,
+    parts,
     catalog: createCatalogService(parts, refresh),
     turns: {
       async *runTurn(request, call) {

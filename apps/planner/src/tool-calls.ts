@@ -4,7 +4,7 @@ import { HermesError, messageOf, toHermesError } from '@hermes/errors';
 import { isRepeatable } from '@hermes/policy';
 import { CallState, SkillCallSchema, type Skill, type SkillCall, type ToolCall } from '@hermes/proto';
 import { noteUse, type ActiveTurn, type Events } from './active-turn.js';
-import { checkCall } from './execute.js';
+import { checkCall } from './check-call.js';
 import { keepLoaded, loadedSkill, readPart } from './loaded-instructions.js';
 
 type Arguments = Record<string, unknown>;

@@ -2,13 +2,14 @@ import { setMaxListeners } from 'node:events';
 import type { Config } from '@hermes/config';
 import { HermesError, toHermesError } from '@hermes/errors';
 import type { LocalSkills } from '@hermes/local-skills';
+import type { Platform } from '@hermes/platform';
 import { Tier, type ExecutorService, type PrewarmCandidate, type SkillRef } from '@hermes/proto';
 import { withDeadline, type Call, type Service } from '@hermes/rpc';
 import { probeMachine, Scratch } from '@hermes/sandbox';
-import type { CallCounts } from '@hermes/skill-index';
+
 import type { SkillStore } from '@hermes/skill-store';
 import type { Logger } from '@hermes/telemetry';
-import { createEvictionPolicy, MemoryTier, PackageLoader, type Cache } from '@hermes/tiers';
+import { PackageLoader, type Cache, type MemoryTier } from '@hermes/tiers';
 import type { FileBytes } from '@hermes/workspace';
 import pLimit from 'p-limit';
 import { CallWorkspace } from './call-workspace.js';
@@ -28,7 +29,8 @@ export interface ExecutorOptions {
   store: SkillStore;
   cache: Cache | undefined;
   files: FileBytes;
-  counts: CallCounts;
+  memory: MemoryTier;
+  platform: Platform;
   logger: Logger;
 }
 
@@ -41,14 +43,9 @@ const PREWARMS_AT_ONCE = 2;
 const PREWARMS_WAITING = 32;
 
 export function createExecutor(options: ExecutorOptions): Executor {
-  const { config, dataDir, local, logger } = options;
-  const layer = config.skill_runtime.memory_layer;
+  const { config, dataDir, local, memory, logger } = options;
   const scratch = new Scratch();
   const probing = probeMachine(scratch, config.skills.sandbox ? config.skills.default_runner : 'none');
-  const memory = new MemoryTier({
-    budgetBytes: layer.max_size_mb * 2 ** 20,
-    policy: createEvictionPolicy(layer.eviction_policy),
-  });
   const loader = new PackageLoader(options);
   const skills = new LoadedSkills({ loader, memory, scratch });
   const pool = new SandboxPool({ memory, scratch, state: new SavedState(options.cache, logger) });
@@ -119,9 +116,6 @@ export function createExecutor(options: ExecutorOptions): Executor {
       })
       .finally(release);
     calls[tier]++;
-    // An outage says nothing of the version.
-    const outage = outcome.case === 'failure' && outcome.value.code === 'unavailable';
-    if (ref.team && !outage) options.counts.record(ref, outcome.case === 'resultJson');
     const { changedFiles, removedPaths, notices } = workspace;
     return { outcome, tier, changedFiles, removedPaths, notices };
   };

@@ -1,2 +1,2 @@
-export { createExecutor, type Executor, type ExecutorOptions } from './executor.js';
+export { startExecutor } from './start.js';
 export { trustPath } from './trust.js';

@@ -57,9 +57,3 @@ test.each([
 ])('%j with %j is refused by name', (text, env, message) => {
   expect(() => load(text, env)).toThrow(message);
 });
-
-test('a key that has no effect yet earns a notice', () => {
-  expect(load('security: { audit_log_path: a.log }').notices).toEqual([
-    expect.stringContaining('security.audit_log_path'),
-  ]);
-});

@@ -9,7 +9,7 @@ import { parse } from 'yaml';
 import type { z } from 'zod';
 import { convert, keysFromEnvironment, type Environment } from './environment.js';
 import { getAt, isSection, KEYS, setAt, type Raw } from './keys.js';
-import { configSchema, WITHOUT_EFFECT, type Config } from './schema.js';
+import { configSchema, type Config } from './schema.js';
 
 const FOLDERS = envPaths('hermes-skill-runtime', { suffix: '' });
 
@@ -25,7 +25,6 @@ export function modelCacheDir(env: Environment): string {
 /** Reads the defaults, then the file, then the environment. Throws one error that lists every mistake. */
 export function loadConfig(options: { file?: string; dataDir: string; env: Environment }): {
   config: Config;
-  notices: string[];
 } {
   const { env } = options;
   const file =
@@ -47,7 +46,7 @@ export function loadConfig(options: { file?: string; dataDir: string; env: Envir
     throw new HermesError('invalid_config', lines.join('\n'));
   }
   checkBackends(checked.data);
-  return { config: checked.data, notices: idleKeys(checked.data) };
+  return { config: checked.data };
 }
 
 function readFile(file: string): Raw {
@@ -109,12 +108,4 @@ function checkBackends({
   ].find(Boolean);
   if (missing)
     throw new HermesError('invalid_config', `The backend that you chose needs skill_runtime.${missing}.`);
-}
-
-function idleKeys(config: Config): string[] {
-  const defaults = configSchema.parse({});
-  const valueIn = (from: Config, key: string): string => JSON.stringify(getAt(from, key.split('.')));
-  return WITHOUT_EFFECT.filter((key) => valueIn(config, key) !== valueIn(defaults, key)).map(
-    (key) => `"${key}" is set, but has no effect in this release.`,
-  );
 }

@@ -5,3 +5,4 @@ export { DEFAULT_MODEL, LocalEmbedder } from './local-embedder.js';
 export { RedisVectorStore } from './redis-vector-store.js';
 export { SqliteVectorStore } from './sqlite-vector-store.js';
 export type { VectorStore } from './vector-store.js';
+export { embedderOf, vectorsOf } from './open.js';

@@ -12,23 +12,55 @@ const STATUS = {
   too_large: 413,
   not_runnable: 422,
   skill_failed: 422,
+  rate_limited: 429,
   cancelled: 499,
   internal: 500,
   corrupt: 500,
   model_failed: 502,
   unavailable: 503,
+  overloaded: 503,
   timeout: 504,
 } as const;
 
 export type ErrorCode = keyof typeof STATUS;
 
+interface Extras {
+  retryAfterSeconds?: number;
+  /** Facts that a program can act on, such as the id of an approval. */
+  details?: Record<string, string>;
+}
+
+/** An error as it crosses between processes. */
+export interface ErrorJson extends Extras {
+  code: ErrorCode;
+  message: string;
+}
+
 export class HermesError extends Error {
   override readonly name = 'HermesError';
   readonly code: ErrorCode;
+  readonly retryAfterSeconds?: number;
+  readonly details?: Record<string, string>;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    { retryAfterSeconds, details, ...options }: ErrorOptions & Extras = {},
+  ) {
     super(message, options);
     this.code = code;
+    this.retryAfterSeconds = retryAfterSeconds;
+    this.details = details;
+  }
+
+  /** A code that only a newer release knows becomes `internal`. */
+  static fromJson({ code, message, ...extras }: ErrorJson): HermesError {
+    return new HermesError(code in STATUS ? code : 'internal', message.trim(), extras);
+  }
+
+  toJSON(): ErrorJson {
+    const { code, message, retryAfterSeconds, details } = this;
+    return { code, message, retryAfterSeconds, details };
   }
 
   get httpStatus(): number {
@@ -37,7 +69,7 @@ export class HermesError extends Error {
 
   /** Whether the same request may succeed later. Whether it is safe to repeat is the caller's question. */
   get retryable(): boolean {
-    return this.code === 'unavailable' || this.code === 'timeout';
+    return ['unavailable', 'timeout', 'overloaded', 'rate_limited'].includes(this.code);
   }
 }
 

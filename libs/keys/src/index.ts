@@ -2,6 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { create } from '@bufbuild/protobuf';
 import { ApiKeySchema, type ApiKey, type Caller } from '@hermes/proto';
+import { shared } from '@hermes/platform';
 import { openSqlite } from '@hermes/sqlite';
 
 export interface KeyStore {
@@ -76,3 +77,5 @@ export function openSqliteKeys(dataDir: string): KeyStore {
     close: async () => void db.close(),
   };
 }
+
+export const keysOf = shared(({ dataDir }) => openSqliteKeys(dataDir));

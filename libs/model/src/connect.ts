@@ -1,5 +1,6 @@
 import type { Config } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
+import { shared } from '@hermes/platform';
 import { OpenAiModel } from './openai-model.js';
 import type { Model } from './types.js';
 
@@ -54,3 +55,5 @@ export function connectModel(
 function sameOrigin(a: string, b: string): boolean {
   return URL.canParse(b) && new URL(a).origin === new URL(b).origin;
 }
+
+export const modelOf = shared(({ config, env }) => connectModel(config, env));

@@ -1,2 +1,2 @@
-export { connectModel } from './connect.js';
+export { connectModel, modelOf } from './connect.js';
 export type { ChatMessage, ChatRequest, Model, ModelReply, ToolDefinition } from './types.js';

@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import { shared } from '@hermes/platform';
 import { openSqlite, type Sqlite } from '@hermes/sqlite';
 import { LONGEST_LESSON, MOST_LESSONS } from './team-lessons.js';
 import type { Lesson } from './types.js';
@@ -97,3 +99,7 @@ export class SqliteLessonStore implements LessonStore {
     this.#db.close();
   }
 }
+
+export const lessonsOf = shared(
+  ({ dataDir }): LessonStore => new SqliteLessonStore(join(dataDir, 'lessons.db')),
+);

@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { create } from '@bufbuild/protobuf';
 import { CallerSchema, PlannerService } from '@hermes/proto';
 import { expect, test } from 'vitest';
-import { createClient, localTransport, MAX_MESSAGE_BYTES } from './index.js';
+import { createClient, served, MAX_MESSAGE_BYTES } from './index.js';
 
 const caller = create(CallerSchema, { team: 't', user: 'u' });
-const clientOf = (handlers) => createClient(PlannerService, localTransport(PlannerService, handlers));
+const clientOf = (handlers) => createClient(PlannerService, served(PlannerService, handlers).transport);
 
 test('a call in one process carries its caller, and shares no object', async () => {
   const file = { path: 'a' };

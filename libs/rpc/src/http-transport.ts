@@ -1,6 +1,6 @@
 import type { IncomingMessage, RequestOptions } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { HermesError, messageOf, toHermesError, type ErrorCode } from '@hermes/errors';
+import { HermesError, messageOf, toHermesError, type ErrorJson } from '@hermes/errors';
 import type { Transport } from './client.js';
 
 // How the CLI reaches a gateway: one POST with the encoded request, answered by frames of a kind byte,
@@ -22,8 +22,7 @@ export async function* framesOf(responses: AsyncIterable<Uint8Array>): AsyncGene
     for await (const response of responses) yield frame(MESSAGE, response);
     yield frame(END, new Uint8Array());
   } catch (error) {
-    const { code, message } = toHermesError(error);
-    yield frame(FAILURE, Buffer.from(JSON.stringify({ error: { code, message } })));
+    yield frame(FAILURE, Buffer.from(JSON.stringify({ error: toHermesError(error) })));
   }
 }
 
@@ -86,8 +85,7 @@ async function* readFrames(
 
 function failureIn(json: string, otherwise: string): HermesError {
   try {
-    const { code, message } = (JSON.parse(json) as { error: { code: ErrorCode; message: string } }).error;
-    return new HermesError(code, message.trim());
+    return HermesError.fromJson((JSON.parse(json) as { error: ErrorJson }).error);
   } catch {
     return new HermesError('unavailable', otherwise);
   }

@@ -12,3 +12,4 @@ export {
   takeSourceFolder,
   type SourceFolder,
 } from './source-folders.js';
+export { skillStoreOf } from './open.js';

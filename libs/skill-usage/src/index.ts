@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Caller } from '@hermes/proto';
+import { shared } from '@hermes/platform';
 import { openSqlite } from '@hermes/sqlite';
 
 /** A skill's share of the uses asked about, from 0 to 1. */
@@ -55,3 +56,5 @@ export function openSkillUsage(dataDir: string): SkillUsage {
     close: async () => void db.close(),
   };
 }
+
+export const skillUsageOf = shared(({ dataDir }) => openSkillUsage(dataDir));

@@ -7,3 +7,4 @@ export {
   MAX_WORKSPACE_BYTES,
   workspacePath,
 } from './file-map.js';
+export { fileBytesOf } from './open.js';

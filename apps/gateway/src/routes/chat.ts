@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { Config } from '@hermes/config';
 import { HermesError, toHermesError } from '@hermes/errors';
-import { Ending, type PlannerService } from '@hermes/proto';
-import type { Client } from '@hermes/rpc';
+import { Ending, PlannerService } from '@hermes/proto';
+import { createClient, type Client } from '@hermes/rpc';
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import type { Metrics } from '../metrics.js';
 import { chatBody, filesFooter, turnRequestOf } from './chat-request.js';
 import { EventStream } from './event-stream.js';
 import { linkFiles } from './files.js';
-import { callOf, checked, errorBody, sessionIdOf } from './request.js';
+import { callOf, checked, errorBody, sessionIdOf, type Door } from './request.js';
 
 interface ChatOptions {
   config: Config;
@@ -25,7 +25,8 @@ interface Outcome {
 
 const now = (): number => Math.floor(Date.now() / 1000);
 
-export function addChatRoutes(app: FastifyInstance, options: ChatOptions): void {
+export function addChatRoutes(app: FastifyInstance, { platform, metrics }: Door): void {
+  const options = { config: platform.config, planner: createClient(PlannerService, platform.peers), metrics };
   const agent = {
     id: options.config.agent.name,
     object: 'model',

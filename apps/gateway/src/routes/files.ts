@@ -1,8 +1,8 @@
 import type { Config } from '@hermes/config';
-import type { PlannerService, WorkspaceFile } from '@hermes/proto';
-import type { Client } from '@hermes/rpc';
+import { PlannerService, type WorkspaceFile } from '@hermes/proto';
+import { createClient } from '@hermes/rpc';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { callOf } from './request.js';
+import { callOf, type Door } from './request.js';
 
 export interface FileLink {
   path: string;
@@ -37,11 +37,8 @@ export function linkFiles(
 }
 
 /** Call it in a scope of its own: a file's body is bytes, whatever its content type says. */
-export function addFileRoutes(
-  app: FastifyInstance,
-  config: Config,
-  planner: Client<typeof PlannerService>,
-): void {
+export function addFileRoutes(app: FastifyInstance, { platform: { config, peers } }: Door): void {
+  const planner = createClient(PlannerService, peers);
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
 

@@ -1,8 +1,16 @@
 import { HermesError } from '@hermes/errors';
+import type { Platform } from '@hermes/platform';
 import type { Caller } from '@hermes/proto';
 import type { Call } from '@hermes/rpc';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
+import type { Metrics } from '../metrics.js';
+
+/** What routes work with. Services are reached through `platform.peers`. */
+export interface Door {
+  platform: Platform;
+  metrics: Metrics;
+}
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -37,6 +45,8 @@ export function sessionIdOf({ headers }: FastifyRequest): string {
 }
 
 /** OpenAI's error body, which every route uses. */
-export function errorBody({ code, message, httpStatus }: HermesError): object {
-  return { error: { code, message, type: httpStatus < 500 ? 'invalid_request_error' : 'server_error' } };
+export function errorBody({ code, message, httpStatus, details }: HermesError): object {
+  return {
+    error: { code, message, type: httpStatus < 500 ? 'invalid_request_error' : 'server_error', details },
+  };
 }

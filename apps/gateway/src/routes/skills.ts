@@ -1,11 +1,10 @@
-import type { Config } from '@hermes/config';
-import type { CatalogService, PlannerService } from '@hermes/proto';
-import type { Client } from '@hermes/rpc';
+import { CatalogService, PlannerService } from '@hermes/proto';
+import { createClient } from '@hermes/rpc';
 import { skillAsJson } from '@hermes/skill-format';
 import type { FastifyInstance } from 'fastify';
 import * as z from 'zod';
 import { linkFiles } from './files.js';
-import { callOf, checked, sessionIdOf } from './request.js';
+import { callOf, checked, sessionIdOf, type Door } from './request.js';
 
 const MAX_LIMIT = 100_000;
 
@@ -33,11 +32,8 @@ const feedbackBody = z
     'give "expected", "rejected" or both',
   );
 
-export function addSkillRoutes(
-  app: FastifyInstance,
-  config: Config,
-  { planner, catalog }: { planner: Client<typeof PlannerService>; catalog: Client<typeof CatalogService> },
-): void {
+export function addSkillRoutes(app: FastifyInstance, { platform: { config, peers } }: Door): void {
+  const [planner, catalog] = [createClient(PlannerService, peers), createClient(CatalogService, peers)];
   app.get('/v1/skills', async (request, reply) => {
     const { skills, hasMore } = await catalog.listSkills(checked(listQuery, request.query), callOf(reply));
     return { object: 'list', data: skills.map(skillAsJson), has_more: hasMore };

@@ -9,7 +9,7 @@ import {
   type IndexJob,
   type SkillPackage,
 } from '@hermes/proto';
-import { createClient, localTransport } from '@hermes/rpc';
+import { createClient, served } from '@hermes/rpc';
 import { packSkill, withoutLargeAssets } from '@hermes/skill-format';
 import { openIndexQueue, openLocalIndex } from '@hermes/skill-index';
 import { SkillStore } from '@hermes/skill-store';
@@ -49,7 +49,7 @@ function setUp(guard?: StoreServiceOptions['guard']) {
   const jobs: IndexJob[] = [];
   queue.work(async (job) => void jobs.push(job));
   const service = createStoreService({ store, index, queue, guard });
-  const client = createClient(StoreService, localTransport(StoreService, service));
+  const client = createClient(StoreService, served(StoreService, service).transport);
   type Change = Parameters<typeof client.changeRelease>[0]['change'];
   return {
     ...{ store, index, queue, jobs, client },

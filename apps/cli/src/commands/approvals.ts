@@ -1,0 +1,3 @@
+import type { Command } from 'commander';
+
+export function addApprovalsCommands(_program: Command): void {}

@@ -1,0 +1,6 @@
+import type { Served } from '@hermes/rpc';
+import type { Platform } from '@hermes/platform';
+
+export async function startAudit(_platform: Platform): Promise<Served[]> {
+  return [];
+}

@@ -1,0 +1,4 @@
+import type { FastifyInstance } from 'fastify';
+import type { Door } from '../routes/request.js';
+
+export async function addAuditRoutes(_app: FastifyInstance, _door: Door): Promise<void> {}

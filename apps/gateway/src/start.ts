@@ -1,0 +1,29 @@
+import { keysOf } from '@hermes/keys';
+import type { App, Platform } from '@hermes/platform';
+import { CatalogService, KeyService, StoreService } from '@hermes/proto';
+import { createClient, served } from '@hermes/rpc';
+import { indexOf, indexQueueOf } from '@hermes/skill-index';
+import { skillStoreOf } from '@hermes/skill-store';
+import { startAudit } from './audit/index.js';
+import { startGrants } from './grants/index.js';
+import { createKeyService } from './key-service.js';
+import { createPublishGuard } from './publish-guard.js';
+import { createStoreService } from './store/index.js';
+
+/** The gateway's own services. Its HTTP routes are opened apart, by `listen`. */
+export async function startGateway(platform: Platform): Promise<App> {
+  const store = createStoreService({
+    store: skillStoreOf(platform),
+    index: await indexOf(platform),
+    queue: indexQueueOf(platform),
+    guard: createPublishGuard(platform.config, createClient(CatalogService, platform.peers)),
+  });
+  return {
+    services: [
+      served(KeyService, createKeyService(keysOf(platform))),
+      served(StoreService, store),
+      ...(await startGrants(platform)),
+      ...(await startAudit(platform)),
+    ],
+  };
+}

@@ -1,0 +1,34 @@
+import type { App, Platform } from '@hermes/platform';
+import { EnrichService } from '@hermes/proto';
+import { served } from '@hermes/rpc';
+import { indexIsWhole, indexOf, indexQueueOf, sharedIndexOf } from '@hermes/skill-index';
+import { skillStoreOf } from '@hermes/skill-store';
+import { createIndexBuilder } from './index-builder.js';
+
+/** It takes jobs at once. `follow` brings the index up to date and, in a process that stays, keeps it so. */
+export async function startIndexBuilder(platform: Platform): Promise<App & { follow(): Promise<void> }> {
+  const { config, stays, logger } = platform;
+  const index = await indexOf(platform);
+  const builder = createIndexBuilder({
+    store: skillStoreOf(platform),
+    index,
+    queue: indexQueueOf(platform),
+    logger,
+    reconcileMs: config.skill_runtime.persistence_layer.reconcile_seconds * 1000,
+  });
+  platform.own(builder);
+  return {
+    services: [
+      served(EnrichService, async () => (await import('./enrich.js')).createEnrichService(platform)),
+    ],
+    async follow() {
+      // Others keep a shared index current. Nobody does so for a local one between commands.
+      if (!sharedIndexOf(config) || !(await indexIsWhole(index))) {
+        await builder
+          .reconcile()
+          .catch((err: unknown) => logger.warn({ err }, 'Published skills may be out of date'));
+      }
+      if (stays) builder.start();
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import { vectorsOf } from '@hermes/embeddings';
+import { localSkillsOf } from '@hermes/local-skills';
+import { modelOf } from '@hermes/model';
+import type { App, Platform } from '@hermes/platform';
+import { CatalogService, EnrichService, ExecutorService, PlannerService } from '@hermes/proto';
+import { lessonsOf } from '@hermes/router';
+import { createClient, served } from '@hermes/rpc';
+import { sessionsOf } from '@hermes/sessions';
+import { indexIsWhole, indexOf, sharedIndexOf } from '@hermes/skill-index';
+import { skillUsageOf } from '@hermes/skill-usage';
+import { fileBytesOf } from '@hermes/workspace';
+import { startApprovals } from './approvals/index.js';
+import { startBatches } from './batches/index.js';
+import { startMemory } from './memory/index.js';
+import { createPlanner } from './planner.js';
+import { startProxy } from './proxy/index.js';
+import { startSessions } from './sessions/index.js';
+
+/** Resolves once the start-up skills are searchable. */
+export async function startPlanner(platform: Platform): Promise<App> {
+  const { config, skills, stays, logger, peers } = platform;
+  const index = await indexOf(platform);
+  const planner = createPlanner({
+    ...{ platform, config, stays, logger, index },
+    ...modelOf(platform),
+    files: fileBytesOf(platform),
+    local: localSkillsOf(platform),
+    vectors: await vectorsOf(platform),
+    lessons: lessonsOf(platform),
+    sessions: sessionsOf(platform),
+    usage: skillUsageOf(platform),
+    executor: createClient(ExecutorService, peers),
+    builder: createClient(EnrichService, peers),
+    startersReplaced: skills.length > 0,
+  });
+  await platform.own(planner).ready;
+  if (stays) await planner.warmUp();
+
+  const services = [served(PlannerService, planner.turns), served(CatalogService, planner.catalog)];
+  for (const start of [startSessions, startMemory, startApprovals, startProxy, startBatches]) {
+    services.push(...(await start(planner.parts)));
+  }
+  // A replica that has never seen the shared index would answer that no published skill exists.
+  let indexed = !sharedIndexOf(config);
+  return {
+    services,
+    whyNotReady: async () =>
+      (indexed ||= await indexIsWhole(index))
+        ? undefined
+        : 'The index of skills cannot be reached, or is still being built.',
+  };
+}

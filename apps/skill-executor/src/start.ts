@@ -1,0 +1,25 @@
+import { localSkillsOf } from '@hermes/local-skills';
+import type { App, Platform } from '@hermes/platform';
+import { skillStoreOf } from '@hermes/skill-store';
+import { cacheOf, createEvictionPolicy, MemoryTier } from '@hermes/tiers';
+import { fileBytesOf } from '@hermes/workspace';
+import { createExecutor } from './executor.js';
+import { startMcp } from './mcp/index.js';
+
+/** It uses only the store and the cache, so that it can run with one team's credentials. */
+export async function startExecutor(platform: Platform): Promise<App> {
+  const { config, dataDir, logger } = platform;
+  const layer = config.skill_runtime.memory_layer;
+  const memory = new MemoryTier({
+    budgetBytes: layer.max_size_mb * 2 ** 20,
+    policy: createEvictionPolicy(layer.eviction_policy),
+  });
+  const executor = createExecutor({
+    ...{ platform, config, dataDir, logger, memory },
+    local: localSkillsOf(platform),
+    store: skillStoreOf(platform),
+    cache: await cacheOf(platform),
+    files: fileBytesOf(platform),
+  });
+  return { services: await startMcp(platform, memory, platform.own(executor).service) };
+}

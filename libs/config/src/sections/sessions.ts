@@ -1,0 +1,3 @@
+import { section } from '../values.js';
+
+export const sessions = section({});

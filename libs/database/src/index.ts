@@ -1,0 +1,3 @@
+export type { Database, Databases, Migration, Sql, Value } from './database.js';
+export { openPostgresDatabases } from './postgres.js';
+export { openSqliteDatabases } from './sqlite.js';
