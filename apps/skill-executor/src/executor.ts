@@ -71,7 +71,7 @@ export function createExecutor(options: ExecutorOptions): Executor {
     call: Call & { args: Record<string, unknown>; workspace: CallWorkspace; onReady(warm: boolean): void },
   ): Promise<unknown> {
     const { skill } = loaded;
-    if (skill.run.case === undefined)
+    if (skill.run.case === undefined || skill.run.case === 'agent' || skill.run.case === 'mcp')
       throw new HermesError('not_runnable', `${skill.id} has nothing to run.`);
     if (skill.run.case === 'http') {
       call.onReady(true);

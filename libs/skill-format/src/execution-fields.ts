@@ -1,7 +1,7 @@
 import { create } from '@bufbuild/protobuf';
 import { messageOf } from '@hermes/errors';
-import { CommandSchema, Effect, type Skill } from '@hermes/proto';
-import { isRecord, type Field, type Fields } from './fields.js';
+import { AgentSchema, CommandSchema, Effect, type Skill } from '@hermes/proto';
+import { isRecord, normalKey, type Field, type Fields } from './fields.js';
 import { compileTrigger } from './trigger.js';
 import { SkillError, warning } from './warning.js';
 
@@ -13,6 +13,8 @@ const EFFECTS = new Map([
 ]);
 const MAX_TIMEOUT_MS = 24 * 3600 * 1000;
 const MAX_RETRIES = 10;
+const MAX_AGENT_STEPS = 100;
+const RUN_KINDS = 'python, node, command, http and agent';
 
 /** Fills in how a typed skill is called. A wrong value falls back to the safe one, with a warning. */
 export function readExecutionFields(skill: Skill, fields: Fields): void {
@@ -106,8 +108,7 @@ function runOf(skill: Skill, field: Field): Skill['run'] {
     return { case: undefined };
   };
   const [entry, ...others] = isRecord(field.value) ? Object.entries(field.value) : [];
-  if (!entry || others.length > 0)
-    return refuse('"run" must have exactly one of python, node, command and http');
+  if (!entry || others.length > 0) return refuse(`"run" must have exactly one of ${RUN_KINDS}`);
   const [kind, value] = entry;
   switch (kind) {
     case 'python':
@@ -124,7 +125,28 @@ function runOf(skill: Skill, field: Field): Skill['run'] {
         return refuse('"run.http" must be an http or https URL');
       }
       return { case: 'http', value: String(value) };
+    case 'agent':
+      return agentOf(skill, value, refuse);
     default:
-      return refuse(`"run.${kind}" is not one of python, node, command and http`);
+      return refuse(`"run.${kind}" is not one of ${RUN_KINDS}`);
   }
+}
+
+function agentOf(skill: Skill, value: unknown, refuse: (cause: string) => Skill['run']): Skill['run'] {
+  if (!isRecord(value)) return refuse('"run.agent" must be a mapping of instructions, skills and max_steps');
+  const given = Object.fromEntries(Object.entries(value).map(([key, item]) => [normalKey(key), item]));
+  const { instructions = skill.body, skills = [], max_steps: steps, ...others } = given;
+  const [unknown] = Object.keys(others);
+  if (unknown) return refuse(`"run.agent.${unknown}" is not one of instructions, skills and max_steps`);
+  if (typeof instructions !== 'string' || !instructions.trim())
+    return refuse('"run.agent" needs "instructions", or a SKILL.md beside it');
+  if (!Array.isArray(skills) || !skills.every((id) => typeof id === 'string'))
+    return refuse('"run.agent.skills" must be a list of skill ids');
+  const maxSteps = steps === undefined ? 0 : whole(steps, 1, MAX_AGENT_STEPS);
+  if (maxSteps === undefined)
+    return refuse(`"run.agent.max_steps" must be a whole number from 1 to ${MAX_AGENT_STEPS}`);
+  return {
+    case: 'agent',
+    value: create(AgentSchema, { instructions: instructions.trim(), skills, maxSteps }),
+  };
 }
