@@ -1,9 +1,8 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { join } from 'node:path';
-import { create } from '@bufbuild/protobuf';
-import { ApiKeySchema, type ApiKey, type Caller } from '@hermes/proto';
+import { create, fromJsonString, toJsonString } from '@bufbuild/protobuf';
+import type { Databases } from '@hermes/database';
 import { shared } from '@hermes/platform';
-import { openSqlite } from '@hermes/sqlite';
+import { ApiKeySchema, CallerSchema, type ApiKey, type Caller } from '@hermes/proto';
 
 export interface KeyStore {
   /** The secret is returned this once. */
@@ -15,67 +14,61 @@ export interface KeyStore {
   revoke(id: string): Promise<boolean>;
   /** Revoked keys count: revoking the last one must not open the door. */
   anyEverMade(): Promise<boolean>;
-  close(): Promise<void>;
 }
 
 const MIGRATIONS = [
-  `CREATE TABLE keys (
-     id TEXT PRIMARY KEY, secret_hash TEXT NOT NULL UNIQUE, team TEXT NOT NULL, user TEXT NOT NULL, roles TEXT NOT NULL,
+  `CREATE TABLE api_keys (
+     id TEXT PRIMARY KEY, secret_hash TEXT NOT NULL UNIQUE, holder TEXT NOT NULL,
      created_by TEXT NOT NULL, created_at TEXT NOT NULL, revoked_at TEXT NOT NULL DEFAULT '');`,
 ];
 
-type Row = Record<'id' | 'team' | 'user' | 'roles' | 'created_by' | 'created_at' | 'revoked_at', string>;
+type Row = Record<'id' | 'holder' | 'created_by' | 'created_at' | 'revoked_at', string>;
 
 /** A secret is 192 random bits, so a fast hash is enough: there is nothing to guess. */
 function hashOf(secret: string): string {
   return createHash('sha256').update(secret).digest('hex');
 }
 
-function keyOf({ id, team, user, roles, created_by, created_at, revoked_at }: Row): ApiKey {
-  const caller = { team, user, roles: JSON.parse(roles) as string[] };
+function keyOf(row: Row): ApiKey {
   return create(ApiKeySchema, {
-    id,
-    caller,
-    createdBy: created_by,
-    createdAt: created_at,
-    revokedAt: revoked_at,
+    id: row.id,
+    // Strict: a field that this release does not know may be a limit, and must not be passed over.
+    caller: { ...fromJsonString(CallerSchema, row.holder), keyId: row.id },
+    createdBy: row.created_by,
+    createdAt: row.created_at,
+    revokedAt: row.revoked_at,
   });
 }
 
-export function openSqliteKeys(dataDir: string): KeyStore {
-  const db = openSqlite(join(dataDir, 'keys.db'), MIGRATIONS);
-  const good = db.prepare("SELECT * FROM keys WHERE secret_hash = ? AND revoked_at = ''");
-  const any = db.prepare('SELECT 1 FROM keys LIMIT 1');
+export function openKeys(databases: Databases): KeyStore {
+  const db = databases.open('keys', MIGRATIONS);
+  let everMade = false;
   return {
-    async create({ team, user, roles }, by) {
+    async create(holder, by) {
       const id = randomBytes(6).toString('hex');
       const secret = `hsr_${id}_${randomBytes(24).toString('base64url')}`;
-      const values = [
+      const row = await db.get<Row>(
+        "INSERT INTO api_keys VALUES (?, ?, ?, ?, ?, '') RETURNING *",
         id,
         hashOf(secret),
-        team,
-        user,
-        JSON.stringify(roles),
+        toJsonString(CallerSchema, { ...create(CallerSchema, holder), keyId: '', traceId: '' }),
         `${by.team}/${by.user}`,
         new Date().toISOString(),
-      ];
-      db.prepare("INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?, ?, '')").run(...values);
-      return { key: keyOf(good.get(hashOf(secret)) as Row), secret };
+      );
+      return { key: keyOf(row as Row), secret };
     },
     async holderOf(secret) {
-      const row = good.get(hashOf(secret)) as Row | undefined;
+      const good = "SELECT * FROM api_keys WHERE secret_hash = ? AND revoked_at = ''";
+      const row = await db.get<Row>(good, hashOf(secret));
       return row && keyOf(row).caller;
     },
-    list: async () => (db.prepare('SELECT * FROM keys ORDER BY created_at, id').all() as Row[]).map(keyOf),
+    list: async () => (await db.all<Row>('SELECT * FROM api_keys ORDER BY created_at, id')).map(keyOf),
     async revoke(id) {
-      const revoke = db.prepare(
-        "UPDATE keys SET revoked_at = iif(revoked_at = '', ?, revoked_at) WHERE id = ?",
-      );
-      return revoke.run(new Date().toISOString(), id).changes > 0;
+      const revoke = "UPDATE api_keys SET revoked_at = coalesce(nullif(revoked_at, ''), ?) WHERE id = ?";
+      return (await db.run(revoke, new Date().toISOString(), id)) > 0;
     },
-    anyEverMade: async () => any.get() !== undefined,
-    close: async () => void db.close(),
+    anyEverMade: async () => (everMade ||= (await db.get('SELECT 1 FROM api_keys LIMIT 1')) !== undefined),
   };
 }
 
-export const keysOf = shared(({ dataDir }) => openSqliteKeys(dataDir));
+export const keysOf = shared(({ databases }) => openKeys(databases));

@@ -1,6 +1,5 @@
-import { join } from 'node:path';
+import type { Database, Databases, Sql } from '@hermes/database';
 import { shared } from '@hermes/platform';
-import { openSqlite, type Sqlite } from '@hermes/sqlite';
 import { LONGEST_LESSON, MOST_LESSONS } from './team-lessons.js';
 import type { Lesson } from './types.js';
 
@@ -8,70 +7,46 @@ export interface LessonRecord extends Lesson {
   user: string;
 }
 
-/** The durable side of learning. A planner replays it at start, then follows it by a cursor. */
-export interface LessonStore {
-  /** A team's oldest lessons go when it has more than a router would keep. */
-  add(lesson: LessonRecord): Promise<void>;
-  /** The next page of lessons, oldest first; empty when there are no more. Start from cursor 0. */
-  after(cursor: number): Promise<{ lessons: LessonRecord[]; cursor: number }>;
-  /** Keeps the example requests that a model wrote for the skill with this content hash. */
-  putExamples(hash: string, examples: string[]): Promise<void>;
-  /** By hash, for those of `hashes` that have any. */
-  examples(hashes: string[]): Promise<Map<string, string[]>>;
-  close(): Promise<void>;
-}
-
 const PAGE = 1000;
 const MIGRATIONS = [
-  // AUTOINCREMENT, so that no cursor is ever given out twice.
-  `CREATE TABLE lessons (
-     cursor INTEGER PRIMARY KEY AUTOINCREMENT,
-     team TEXT NOT NULL, user TEXT NOT NULL, query TEXT NOT NULL, expected TEXT NOT NULL, rejected TEXT NOT NULL
-   );
-   CREATE INDEX lessons_by_team ON lessons (team, cursor);
+  `CREATE TABLE routing_lessons (
+     number SERIAL PRIMARY KEY,
+     team TEXT NOT NULL, "user" TEXT NOT NULL, query TEXT NOT NULL, expected TEXT NOT NULL, rejected TEXT NOT NULL);
+   CREATE INDEX routing_lessons_by_team ON routing_lessons (team, number);
+   CREATE INDEX routing_lessons_by_user ON routing_lessons (team, "user");
    CREATE TABLE written_examples (hash TEXT PRIMARY KEY, examples TEXT NOT NULL)`,
 ];
 
-type LessonRow = Record<'team' | 'user' | 'query' | 'expected' | 'rejected', string> & { cursor: number };
+type LessonRow = Record<'team' | 'user' | 'query' | 'expected' | 'rejected', string> & { number: number };
 
-export class SqliteLessonStore implements LessonStore {
-  readonly #db: Sqlite;
+/** The durable side of learning. A planner replays it at start, then follows it by a cursor. */
+export class LessonStore {
+  readonly #db: Database;
+  readonly #unwritten: LessonRecord[] = [];
+  #nextWrite = Promise.resolve();
 
-  constructor(file: string) {
-    this.#db = openSqlite(file, MIGRATIONS);
+  constructor(databases: Databases) {
+    this.#db = databases.open('lessons', MIGRATIONS);
   }
 
-  async add({ team, user, query, expected, rejected = [] }: LessonRecord): Promise<void> {
-    const row = [
-      team,
-      user,
-      query.slice(0, LONGEST_LESSON),
-      JSON.stringify(expected),
-      JSON.stringify(rejected),
-    ];
-    const run = (sql: string, ...values: (string | number)[]) => this.#db.prepare(sql).run(values);
-    this.#db
-      .transaction(() => {
-        // A request that is repeated every minute must not push out all the others.
-        run(
-          'DELETE FROM lessons WHERE team = ? AND user = ? AND query = ? AND expected = ? AND rejected = ?',
-          ...row,
-        );
-        run('INSERT INTO lessons (team, user, query, expected, rejected) VALUES (?, ?, ?, ?, ?)', ...row);
-        run(
-          `DELETE FROM lessons WHERE cursor IN
-             (SELECT cursor FROM lessons WHERE team = ? ORDER BY cursor DESC LIMIT -1 OFFSET ?)`,
-          team,
-          MOST_LESSONS,
-        );
-      })
-      .immediate();
+  /** A team's oldest lessons go when it has more than a router would keep. */
+  add(lesson: LessonRecord): Promise<void> {
+    // Writers take turns, so that numbers are committed in order and no cursor passes one that is not.
+    // Lessons that come meanwhile share the next turn.
+    if (this.#unwritten.push(lesson) === 1) {
+      this.#nextWrite = this.#written().then(() => {
+        const lessons = this.#unwritten.splice(0);
+        return this.#db.transaction((sql) => write(sql, lessons), { lock: 'add' });
+      });
+    }
+    return this.#nextWrite;
   }
 
+  /** The next page of lessons, oldest first; empty when there are no more. Start from cursor 0. */
   async after(cursor: number): Promise<{ lessons: LessonRecord[]; cursor: number }> {
-    const rows = this.#db
-      .prepare('SELECT * FROM lessons WHERE cursor > ? ORDER BY cursor LIMIT ?')
-      .all(cursor, PAGE) as LessonRow[];
+    await this.#written();
+    const page = 'SELECT * FROM routing_lessons WHERE number > ? ORDER BY number LIMIT ?';
+    const rows = await this.#db.all<LessonRow>(page, cursor, PAGE);
     const lessons = rows.map(({ team, user, query, expected, rejected }) => ({
       team,
       user,
@@ -79,27 +54,77 @@ export class SqliteLessonStore implements LessonStore {
       expected: JSON.parse(expected) as string[],
       rejected: JSON.parse(rejected) as string[],
     }));
-    return { lessons, cursor: rows.at(-1)?.cursor ?? cursor };
+    return { lessons, cursor: rows.at(-1)?.number ?? cursor };
   }
 
+  /** Lessons hold the user's own words, so they leave no trace in SQLite's files either. */
+  async erase({ team, user }: { team: string; user: string }): Promise<void> {
+    await this.#written();
+    await this.#db.run('DELETE FROM routing_lessons WHERE team = ? AND "user" = ?', team, user);
+    if (this.#db.dialect !== 'sqlite') return;
+    await this.#db.run('VACUUM');
+    await this.#db.all('PRAGMA wal_checkpoint(TRUNCATE)');
+  }
+
+  /** Keeps the example requests that a model wrote for the skill with this content hash. */
   async putExamples(hash: string, examples: string[]): Promise<void> {
-    this.#db
-      .prepare('INSERT OR REPLACE INTO written_examples VALUES (?, ?)')
-      .run(hash, JSON.stringify(examples));
+    await this.#db.run(
+      'INSERT INTO written_examples VALUES (?, ?) ON CONFLICT (hash) DO UPDATE SET examples = excluded.examples',
+      hash,
+      JSON.stringify(examples),
+    );
   }
 
+  /** By hash, for those of `hashes` that have any. */
   async examples(hashes: string[]): Promise<Map<string, string[]>> {
-    const rows = this.#db
-      .prepare('SELECT * FROM written_examples WHERE hash IN (SELECT value FROM json_each(?))')
-      .all(JSON.stringify(hashes)) as { hash: string; examples: string }[];
-    return new Map(rows.map(({ hash, examples }) => [hash, JSON.parse(examples) as string[]]));
+    const found = new Map<string, string[]>();
+    for (const hash of hashes) {
+      const one = 'SELECT examples FROM written_examples WHERE hash = ?';
+      const row = await this.#db.get<{ examples: string }>(one, hash);
+      if (row) found.set(hash, JSON.parse(row.examples) as string[]);
+    }
+    return found;
   }
 
-  async close(): Promise<void> {
-    this.#db.close();
+  close(): Promise<void> {
+    return this.#written();
+  }
+
+  #written(): Promise<void> {
+    return this.#nextWrite.catch(() => {}); // Those who added were told.
   }
 }
 
-export const lessonsOf = shared(
-  ({ dataDir }): LessonStore => new SqliteLessonStore(join(dataDir, 'lessons.db')),
-);
+async function write(sql: Sql, lessons: LessonRecord[]): Promise<void> {
+  for (const { team, user, query, expected, rejected = [] } of lessons) {
+    const row = [
+      team,
+      user,
+      query.slice(0, LONGEST_LESSON),
+      JSON.stringify(expected),
+      JSON.stringify(rejected),
+    ];
+    // A request that is repeated every minute must not push out all the others.
+    await sql.run(
+      'DELETE FROM routing_lessons WHERE team = ? AND "user" = ? AND query = ? AND expected = ? AND rejected = ?',
+      ...row,
+    );
+    await sql.run(
+      'INSERT INTO routing_lessons (team, "user", query, expected, rejected) VALUES (?, ?, ?, ?, ?)',
+      ...row,
+    );
+  }
+  for (const team of new Set(lessons.map((lesson) => lesson.team))) {
+    await sql.run(
+      `DELETE FROM routing_lessons WHERE team = ? AND number <=
+         (SELECT number FROM routing_lessons WHERE team = ? ORDER BY number DESC LIMIT 1 OFFSET ?)`,
+      team,
+      team,
+      MOST_LESSONS,
+    );
+  }
+}
+
+export { LessonStore as SqliteLessonStore };
+
+export const lessonsOf = shared(({ databases }) => new LessonStore(databases));
