@@ -1,1 +1,2 @@
-export {};
+export { approvalsOf, type ApprovalStore, type BoundCall } from './approval-store.js';
+export { spelledOut } from './spelled-out.js';

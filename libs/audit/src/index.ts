@@ -1,1 +1,5 @@
-export {};
+export { auditOf, type AuditKind, type AuditLog } from './audit-log.js';
+export { digestOf, lineOf, type AuditRecord } from './chain.js';
+export { verifyAudit, verifyLines, type Verdict } from './verify.js';
+export { readChain, searchChain } from './read.js';
+export { redactorOf, type Redactor } from './redactor.js';

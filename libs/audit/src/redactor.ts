@@ -1,0 +1,103 @@
+import type { Config } from '@hermes/config';
+
+const REDACTED = '[redacted]';
+/** Removing anything shorter would damage more text than it protects. */
+const MIN_CHARS = 6;
+const MAX_SPELLINGS = 20_000;
+const SECRET_NAME = /(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD)$|^HERMES_SECRET_/i;
+
+/** Credentials that can be told by their looks: ours, and those of common providers. */
+const SHAPES = [
+  /hsr_[0-9a-f]{12}_[\w-]{32}/,
+  /sk-(?=[\w-]{0,80}\d)[\w-]{32,200}/,
+  /[sr]k_live_\w{16,200}/,
+  /(?:AKIA|ASIA)[0-9A-Z]{16}/,
+  /AIza[\w-]{35}/,
+  /(?:gh[pousr]|github_pat)_\w{36,255}/,
+  /glpat-[\w-]{20,100}/,
+  /xox[abeprs]-[\w-]{20,200}/,
+  /eyJ[\w-]{10,500}\.eyJ[\w-]{10,8000}\.[\w-]{20,1500}/,
+  /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[^-]|-(?!----)){0,16000}(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?/,
+]
+  .map(({ source }) => source)
+  .join('|');
+const SHAPE = new RegExp(`(?<![A-Za-z0-9])(?:${SHAPES})`, 'g');
+/** In JSON a credential may follow the "n" of an escaped line break. */
+const SHAPE_ANYWHERE = new RegExp(SHAPES);
+
+/** Removes the secrets that this process knows, in their usual encodings, and whatever looks like a credential. */
+export class Redactor {
+  private readonly spellings = new Set<string>();
+  private known: RegExp | undefined;
+
+  add(secret: string | undefined): void {
+    const value = secret?.trim() ?? '';
+    if (value.length < MIN_CHARS || this.spellings.has(value)) return;
+    const bytes = Buffer.from(value);
+    const encoded = (['base64', 'base64url', 'hex'] as const).map((encoding) =>
+      bytes.toString(encoding).replace(/=+$/, ''),
+    );
+    const escaped = [JSON.stringify(value).slice(1, -1), encodeURIComponent(bytes.toString())];
+    for (const spelling of [value, ...escaped, ...encoded]) this.spellings.add(spelling);
+    for (const oldest of this.spellings) {
+      if (this.spellings.size <= MAX_SPELLINGS) break;
+      this.spellings.delete(oldest);
+    }
+    this.known = undefined;
+  }
+
+  readonly text = (text: string): string => text.replace(this.pattern(), REDACTED).replace(SHAPE, REDACTED);
+
+  /** Valid JSON stays valid, and is left byte for byte if it holds no secret. */
+  readonly json = (json: string): string => {
+    if (json.search(this.pattern()) < 0 && !SHAPE_ANYWHERE.test(json)) return json;
+    let changed = false;
+    const clean = (text: string): string => {
+      const cleaned = this.text(text);
+      changed ||= cleaned !== text;
+      return cleaned;
+    };
+    try {
+      const cleaned: unknown = JSON.parse(json, (_key, value: unknown) => {
+        if (typeof value === 'string') return clean(value);
+        if (typeof value === 'number') return clean(String(value)) === String(value) ? value : REDACTED;
+        if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+        return Object.fromEntries(Object.entries(value).map(([key, inner]) => [clean(key), inner]));
+      });
+      return changed ? JSON.stringify(cleaned) + (json.endsWith('\n') ? '\n' : '') : json;
+    } catch {
+      return JSON.stringify(this.text(json));
+    }
+  };
+
+  /** Longest first, so that a secret that begins with another goes whole. */
+  private pattern(): RegExp {
+    return (this.known ??= new RegExp(
+      [...this.spellings]
+        .sort((a, b) => b.length - a.length)
+        .map((spelling) => spelling.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'))
+        .join('|') || '$.',
+      'g',
+    ));
+  }
+}
+
+const redactors = new WeakMap<Config, Redactor>();
+
+/** One for each configuration, so that the logger, which is made before the platform, shares it. */
+export function redactorOf({ config, env }: { config: Config; env: NodeJS.ProcessEnv }): Redactor {
+  const made = redactors.get(config);
+  if (made) return made;
+  const redactor = new Redactor();
+  const named = [config.model.api_key_env, config.security.admin_key_env];
+  for (const [name, value = ''] of Object.entries(env)) {
+    // A plain word is a placeholder, such as "ollama", or a password that names something else too.
+    if ((named.includes(name) || SECRET_NAME.test(name)) && !/^[a-z]{0,11}$/.test(value)) redactor.add(value);
+  }
+  for (const url of [config.database.url, config.redis.url, config.skill_runtime.cache_layer.redis_url]) {
+    const password = url && URL.canParse(url) ? new URL(url).password : '';
+    if (!/^[a-z]{0,11}$/.test(password)) redactor.add(password);
+  }
+  redactors.set(config, redactor);
+  return redactor;
+}

@@ -1,0 +1,50 @@
+import type { Config } from '@hermes/config';
+import { Effect, type Caller, type Skill } from '@hermes/proto';
+import { grants, restricts } from './patterns.js';
+import { isBelieved } from './rights.js';
+
+/** What decides whether a call waits for a person. */
+export type ApprovalRule =
+  | { ask: true; reason: 'sensitive' | 'destructive' | 'write' | 'untrusted' }
+  | { ask: false; reason: 'harmless' | 'policy' | 'direct' | 'agent' }
+  /** It need not wait if the executor confirms that it can reach nothing but the workspace. */
+  | { ask: 'unless confined'; reason: 'workspace' };
+
+/** `skill` is as the caller sees it. `direct` says that the caller, not a model, chose it and its arguments. */
+export function approvalRule(
+  skill: Skill,
+  { caller, direct }: { caller: Caller; direct: boolean },
+  security: Config['security'],
+): ApprovalRule {
+  if (restricts(security.sensitive_skills, skill)) return { ask: true, reason: 'sensitive' };
+  if (isRepeatable(skill)) return { ask: false, reason: 'harmless' };
+  if (skill.effect === Effect.DESTRUCTIVE) {
+    return security.auto_approve.includes(skill.id)
+      ? { ask: false, reason: 'policy' }
+      : { ask: true, reason: 'destructive' };
+  }
+  if (direct) return { ask: false, reason: 'direct' };
+  if (grants(security.auto_approve, skill)) return { ask: false, reason: 'policy' };
+  if (!isBelieved(skill, caller, security)) return { ask: true, reason: 'untrusted' };
+  // It does nothing itself, and each call that it makes is judged in turn.
+  if (String(skill.run.case) === 'agent') return { ask: false, reason: 'agent' };
+  const isCode = ['python', 'node', 'command', 'shell'].includes(skill.run.case ?? '');
+  const reachesOut = skill.state || skill.hosts.length > 0 || skill.secrets.length > 0;
+  return skill.workspace && isCode && !reachesOut
+    ? { ask: 'unless confined', reason: 'workspace' }
+    : { ask: true, reason: 'write' };
+}
+
+/** Whether a call whose outcome is unknown may simply be made again. */
+export function isRepeatable({ effect }: Skill): boolean {
+  return effect === Effect.READ || effect === Effect.IDEMPOTENT;
+}
+
+/** Reads a person's reply to a request for approval. Anything but a plain yes or no is neither. */
+export function readApproval(reply: string): 'yes' | 'no' | undefined {
+  const word = reply.trim().replace(/[.!。！]+$/, '');
+  if (/^(y|yes|yes,? please|ok|okay|approved?|go ahead|是|是的|好|好的|同意|确认)$/i.test(word)) return 'yes';
+  return /^(n|no|no,? thanks|deny|cancel|stop|never ?mind|不|否|不要|取消|算了)$/i.test(word)
+    ? 'no'
+    : undefined;
+}
