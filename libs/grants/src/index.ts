@@ -1,1 +1,1 @@
-export {};
+export { grantsOf } from './grant-store.js';
