@@ -6,6 +6,10 @@ export const CACHING_HOSTS = /(^|\.)(api\.openai\.com|openai\.azure\.com|api\.de
 /** Fields of a reply that some provider refuses to go on without. */
 export const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_details', 'extra_content'];
 
+/** How servers say that a prompt is too long. */
+export const CONTEXT_TOO_LONG =
+  /context.{0,20}(length|size|window)|(prompt|input) is too long|maximum (model|prompt) length|input token count.{0,40}exceeds|`inputs` tokens/i;
+
 /** Parameters that some servers refuse, and the name to use instead, if any. */
 const REFUSED: Record<string, string | undefined> = {
   max_tokens: 'max_completion_tokens', // OpenAI's reasoning models

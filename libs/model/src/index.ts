@@ -1,2 +1,3 @@
 export { connectModel, modelOf } from './connect.js';
+export { isContextTooLong } from './failure.js';
 export type { ChatMessage, ChatRequest, Model, ModelReply, ToolDefinition } from './types.js';

@@ -1,6 +1,7 @@
 import { startScriptedModel } from '@hermes/scripted-model';
+import { Agent, getGlobalDispatcher, setGlobalDispatcher } from 'undici';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { connectModel } from './index.js';
+import { connectModel, isContextTooLong } from './index.js';
 
 const CONFIG = {
   agent: { max_retries: 0 },
@@ -10,6 +11,8 @@ const CONFIG = {
     max_tokens: 100,
     context_window: 4096,
     timeout_seconds: 30,
+    max_wait_seconds: 30,
+    fallback: {},
   },
 };
 
@@ -143,4 +146,28 @@ test('a stream must say that it is over, by either mark', async () => {
       .end(`data: {"choices":[{"delta":{"content":"You owe 12"}}]}\n\n${end}`);
   expect((await ask([ending('data: [DONE]\n\n')])).text).toBe('You owe 12');
   await expect(ask([ending('')])).rejects.toThrow(/ended early/);
+});
+
+test.each([
+  [400, "This model's maximum context length is 8192 tokens.", true],
+  [400, 'the request exceeds the available context size, try increasing it', true],
+  [400, 'prompt is too long: 210000 tokens > 200000 maximum', true],
+  [413, 'Payload Too Large', true],
+  [400, 'messages must not be empty', false],
+])('%i "%s" means a prompt too long: %s', async (status, message, expected) => {
+  const error = await ask([respond(status, { error: { message } })]).catch((thrown) => thrown);
+  expect([error.code, isContextTooLong(error)]).toEqual(['model_failed', expected]);
+});
+
+test("a timeout longer than that of Node's fetch is the one that counts", async () => {
+  // In place of its 300 seconds.
+  const before = getGlobalDispatcher();
+  setGlobalDispatcher(new Agent({ headersTimeout: 1 }));
+  onTestFinished(() => setGlobalDispatcher(before));
+  const whole = respond(200, { choices: [{ message: { content: 'At last.' } }] });
+  const slow = (response) => setTimeout(whole, 2000, response);
+  const [cut, patient] = await Promise.allSettled(
+    [30, 600].map((seconds) => ask([slow], { settings: { timeout_seconds: seconds } })),
+  );
+  expect([cut.status, patient.value?.text]).toEqual(['rejected', 'At last.']);
 });

@@ -30,8 +30,6 @@ type Call = ModelReply['toolCalls'][number] & { index: number | undefined };
 
 /** Puts a reply together from chunks, however the provider cut it up. */
 export class ReplyBuilder {
-  /** Whether the provider said that the reply was over. */
-  finished = false;
   private readonly reply: ModelReply = { text: '', toolCalls: [], providerFields: {}, cutOff: false };
   private readonly calls: Call[] = [];
 
@@ -46,7 +44,6 @@ export class ReplyBuilder {
     }
     const [choice] = choices ?? [];
     const delta = choice?.delta ?? choice?.message ?? {};
-    this.finished ||= Boolean(choice?.finish_reason ?? choice?.message);
     this.reply.cutOff ||= choice?.finish_reason === 'length';
     for (const field of REASONING_FIELDS) accumulate(this.reply.providerFields, field, delta[field]);
     for (const fragment of delta.tool_calls ?? []) this.addFragment(fragment);

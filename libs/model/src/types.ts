@@ -29,6 +29,7 @@ export interface ModelReply {
   usage?: { promptTokens: number; cachedTokens: number; completionTokens: number };
 }
 
+/** Calls wait for the shared limits, and throw `overloaded` if that takes too long. */
 export interface Model {
   /** The most tokens that a prompt may take and still leave room for the reply. */
   readonly promptLimit: number;
@@ -36,4 +37,8 @@ export interface Model {
   readonly cachesPrefixes: boolean;
   /** Yields the reply's text as it comes, and returns the whole reply. */
   stream(request: ChatRequest, signal: AbortSignal): AsyncGenerator<string, ModelReply>;
+  /** Sends a client's own body, with only `model` changed. Yields each chunk as it is, or the one whole completion. */
+  forward(body: Record<string, unknown>, signal: AbortSignal): AsyncGenerator<object>;
+  /** The same model, for calls that no person waits for. They let the others go first. */
+  readonly background: Model;
 }

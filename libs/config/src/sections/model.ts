@@ -1,14 +1,47 @@
 import * as z from 'zod';
 import { count, httpUrl, seconds, section, text } from '../values.js';
 
+const limit = z.int().min(1).optional();
+
 export const model = section({
-  provider: z.enum(['openai-compatible']).default('openai-compatible'),
-  base_url: httpUrl,
-  model_name: text,
-  api_key_env: z.string().min(1).default('HERMES_MODEL_API_KEY'),
-  temperature: z.number().min(0).max(2).default(0.2),
-  max_tokens: count(4096),
-  context_window: count(32_768, 2048),
-  timeout_seconds: seconds(120),
-  prefix_cache: z.boolean().optional(),
+  provider: z
+    .enum(['openai-compatible'])
+    .default('openai-compatible')
+    .describe('The protocol that the model speaks.'),
+  base_url: httpUrl.describe('Where the model is served, usually ending in /v1.'),
+  model_name: text.describe("The model's name at that server."),
+  api_key_env: z
+    .string()
+    .min(1)
+    .default('HERMES_MODEL_API_KEY')
+    .describe('The variable that holds its API key.'),
+  temperature: z
+    .number()
+    .min(0)
+    .max(2)
+    .default(0.2)
+    .describe('Sent with each call, unless the server refuses it.'),
+  max_tokens: count(4096).describe('The longest reply, and at most a quarter of the window.'),
+  context_window: count(32_768, 2048).describe(
+    'The tokens that the model can hold, prompt and reply together.',
+  ),
+  timeout_seconds: seconds(120).describe('The longest silence of the model, before its reply or within it.'),
+  prefix_cache: z
+    .boolean()
+    .optional()
+    .describe('Whether the provider charges less for a repeated prefix; unset, this is told from its host.'),
+  max_concurrent: limit.describe('The most calls at once, from all processes that share a Redis.'),
+  requests_per_minute: limit.describe(
+    'The most calls begun in any minute, by all processes that share a Redis.',
+  ),
+  max_wait_seconds: seconds(30).describe('How long a call may wait for those limits, or for a Retry-After.'),
+  fallback: section({
+    base_url: httpUrl.describe('A second server, used when the first fails or asks for a pause.'),
+    model_name: text.describe("The model's name there; unset, the same as at the first."),
+    api_key_env: z
+      .string()
+      .min(1)
+      .default('HERMES_MODEL_FALLBACK_API_KEY')
+      .describe("The variable that holds the second server's API key."),
+  }),
 });
