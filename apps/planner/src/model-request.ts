@@ -1,65 +1,68 @@
-import { buildPrompt, fitTurn, nativeTool, promptTokens, TOOLS } from '@hermes/context';
+import { create } from '@bufbuild/protobuf';
+import {
+  fitRequest,
+  measureZones,
+  nativeTool,
+  promptTokens,
+  TOOLS,
+  type Fitting,
+  type ZoneTokens,
+} from '@hermes/context';
 import { HermesError } from '@hermes/errors';
 import type { ChatRequest, Model } from '@hermes/model';
-import { tokensOf, type ActiveTurn } from './active-turn.js';
+import { NarrowedWindowSchema } from '@hermes/proto';
+import type { ActiveTurn } from './active-turn.js';
+import { budgetsFor } from './memory/budgets.js';
+import { compact } from './memory/compact.js';
 import { residentIndex } from './prepare-context.js';
 
-/** A compaction costs the cached prefix, so it makes room for many turns at once. */
-const FILLED_AFTER_COMPACTION = 0.6;
+/** Providers word their real limit in too many ways to read it, so each refusal takes a third off. */
+const NARROWED_TO = 2 / 3;
+/** No model's window is smaller, so a refusal below this has another cause. */
+const LEAST_PROMPT_TOKENS = 800;
 
-/** The next model call, made to fit the window: old turns leave first, then this turn's long replies. */
+/** The next model call, made to fit the window and its zones. */
 export async function nextRequest(active: ActiveTurn, model: Model): Promise<ChatRequest> {
-  for (;;) {
-    const request = build(active);
-    // A token is at least a byte, so most prompts need no counting.
-    if (Buffer.byteLength(JSON.stringify(request)) <= model.promptLimit) return request;
-    const tokens = promptTokens(request);
-    if (tokens <= model.promptLimit) return request;
-
-    // If this turn alone would not fit, dropping the conversation would be for nothing.
-    const alone = promptTokens(build({ ...active, history: [] }));
-    const { steps } = active.turn;
-    // The last step's replies have not been read yet, so they go only if nothing else will do.
-    const expendable = alone > model.promptLimit ? steps : steps.slice(0, -1);
-    const crowded = alone > model.promptLimit * FILLED_AFTER_COMPACTION;
-    if (crowded && fitTurn(expendable, tokens - model.promptLimit)) continue;
-    if (alone > model.promptLimit) {
-      throw new HermesError(
-        'too_large',
-        `The request and its skills take ${alone} tokens, and the prompt may take ${model.promptLimit}. ` +
-          'Attach long text as a file, or raise model.context_window.',
-      );
-    }
-    await compact(active, model, tokens - model.promptLimit * FILLED_AFTER_COMPACTION);
+  try {
+    return await fitRequest(fittingOf(active, model));
+  } catch (error) {
+    // A limit that was guessed too low must not shut the session for good.
+    active.session.state.narrowed = undefined;
+    throw error;
   }
 }
 
-function build({ parts, session, history, turn, caller }: ActiveTurn): ChatRequest {
+/** After a provider's "context too long", narrows the session's window. True if the call is worth making again. */
+export function narrowAfter({ parts, session }: ActiveTurn, request: ChatRequest, error: unknown): boolean {
+  if (!(error instanceof HermesError) || error.details?.reason !== 'context_too_long') return false;
+  const actual = Math.floor(promptTokens(request) * NARROWED_TO);
+  if (actual < LEAST_PROMPT_TOKENS) return false;
+  session.state.narrowed = create(NarrowedWindowSchema, { configured: parts.model?.promptLimit, actual });
+  parts.logger.warn(
+    `The model refused a prompt as too long; trying ${actual} tokens. Check model.context_window.`,
+  );
+  return true;
+}
+
+export function zonesOf(active: ActiveTurn): ZoneTokens {
+  return measureZones(fittingOf(active, active.parts.model));
+}
+
+function fittingOf(active: ActiveTurn, model: Model | undefined): Fitting {
+  const { parts, session, history, turn, caller } = active;
   const { config, catalog } = parts;
-  const native =
-    config.context.layout === 'native'
-      ? catalog.usable(
-          turn.offered.map(({ id }) => id),
-          caller,
-        )
-      : [];
+  const native = config.context.layout === 'native' ? turn.offered.map(({ id }) => id) : [];
   return {
-    messages: buildPrompt({
-      agentName: config.agent.name,
-      index: session.state.residentIndex,
-      history,
-      turn,
-    }),
-    tools: [...TOOLS, ...native.map(nativeTool)],
+    agentName: config.agent.name,
+    state: session.state,
+    history,
+    turn,
+    tools: [...TOOLS, ...catalog.usable(native, caller).map(nativeTool)],
+    budgets: budgetsFor(active),
+    recentTurns: config.context.recent_turns,
+    async compact(count) {
+      await compact(active, count, model);
+      if (model) session.state.residentIndex = await residentIndex(active, model);
+    },
   };
-}
-
-/** The oldest turns leave the prompt. They stay stored. */
-async function compact(active: ActiveTurn, model: Model, excess: number): Promise<void> {
-  const { history, session } = active;
-  for (let past = history.shift(); past; past = excess > 0 ? history.shift() : undefined) {
-    excess -= tokensOf(past);
-    session.state.firstTurnInContext++;
-  }
-  session.state.residentIndex = await residentIndex(active, model);
 }

@@ -4,6 +4,7 @@ import {
   buildWholeIndex,
   countTokens,
   refOf,
+  systemText,
   wholeCatalogLimit,
 } from '@hermes/context';
 import type { Model } from '@hermes/model';
@@ -11,6 +12,7 @@ import type { ResidentIndex, Skill } from '@hermes/proto';
 import type { HistoryMessage, Route } from '@hermes/router';
 import type { ActiveTurn } from './active-turn.js';
 import { reloaded, reviewLoaded } from './loaded-instructions.js';
+import { budgetsFor } from './memory/budgets.js';
 import { prewarmForTurn } from './prewarm.js';
 
 /** More than any brief has room to name. */
@@ -48,7 +50,7 @@ export function runnersUpOf({ ranked, selected }: Route): string[] {
 }
 
 /** Routes the request and writes this turn's brief, before the first model call. */
-export async function prepareContext(active: ActiveTurn, model: Model): Promise<void> {
+export async function prepareContext(active: ActiveTurn, model: Model): Promise<Route> {
   const {
     parts,
     turn,
@@ -92,15 +94,24 @@ export async function prepareContext(active: ActiveTurn, model: Model): Promise<
     budgetTokens: config.context.brief_tokens,
   });
   turn.skillTokens = countTokens(index.text) + countTokens(turn.brief);
+  return route;
 }
 
 /** For a new session, or at a compaction: the only two times that the prompt's prefix may change. */
-export async function residentIndex({ parts, caller }: ActiveTurn, model: Model): Promise<ResidentIndex> {
+export async function residentIndex(active: ActiveTurn, model: Model): Promise<ResidentIndex> {
+  const { parts, caller, turn } = active;
   const { catalog, config, usage } = parts;
-  const { layout, index_tokens: indexTokens, brief_tokens: briefTokens } = config.context;
+  const { layout, brief_tokens: briefTokens } = config.context;
+  const budgets = budgetsFor(active);
+  // A client's own system text is never cut, so it is the index that gives way.
+  const room = Math.max(0, budgets.system - countTokens(systemText(config.agent.name, '', turn)) - 2);
+  const indexTokens = Math.min(config.context.index_tokens, room);
   if (layout === 'whole' || (layout === 'auto' && model.cachesPrefixes)) {
-    const cheaperUpTo = layout === 'whole' ? Infinity : wholeCatalogLimit({ indexTokens, briefTokens });
-    const whole = buildWholeIndex(catalog.offered(caller), Math.min(cheaperUpTo, model.promptLimit * 0.75));
+    const cheaperUpTo = Math.min(room, wholeCatalogLimit({ indexTokens, briefTokens }));
+    const whole = buildWholeIndex(
+      catalog.offered(caller),
+      layout === 'whole' ? budgets.prompt * 0.75 : cheaperUpTo,
+    );
     if (whole) return whole;
   }
 

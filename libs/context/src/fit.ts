@@ -1,40 +1,115 @@
-import type { ChatRequest } from '@hermes/model';
-import type { Step } from '@hermes/proto';
+import { HermesError } from '@hermes/errors';
+import type { ChatRequest, ToolDefinition } from '@hermes/model';
+import type { PastTurn, Session, Turn } from '@hermes/proto';
+import { digestText } from './digest.js';
+import { buildPrompt, callNotes, pastTurnTokens, type PromptInput } from './prompt.js';
+import { fitResults, shortenReplies } from './shorten.js';
 import { countTokens } from './tokens.js';
+import { promptTokens, type Budgets } from './zones.js';
 
-const TOKENS_PER_MESSAGE = 4;
-const SHORT_REPLY_CHARS = 400;
+/** A compaction costs the cached prefix, so it leaves only this share of what was allowed, and seldom runs. */
+const LEFT_BY_COMPACTION = 0.5;
+/** A turn that takes more than this share of the prompt by itself gives way before the conversation does. */
+const CROWDED = 0.6;
 
-/** What a request takes, tool definitions included. */
-export function promptTokens({ messages, tools }: ChatRequest): number {
-  return messages.reduce(
-    (sum, message) => {
-      const calls = 'tool_calls' in message ? countTokens(JSON.stringify(message.tool_calls)) : 0;
-      return sum + TOKENS_PER_MESSAGE + countTokens(message.content ?? '') + calls;
-    },
-    countTokens(JSON.stringify(tools ?? [])),
-  );
+export interface Fitting {
+  agentName: string;
+  state: Session;
+  history: PastTurn[];
+  turn: Turn;
+  tools: ToolDefinition[];
+  budgets: Budgets;
+  /** The most turns that stay whole, however short they are. */
+  recentTurns: number;
+  /** Moves the first `count` turns out of `history`, into the state's digest. */
+  compact(count: number): Promise<void>;
 }
 
 /**
- * Frees about `excess` tokens by shortening these steps' tool replies, oldest first. Loaded instructions
- * go last, as the task still depends on them. Returns false if there was nothing to shorten.
+ * The next model call, within its zones and the window. Turns and steps only ever leave whole, so no call
+ * is parted from its result. Throws `too_large`, having changed nothing, if the request itself cannot fit.
  */
-export function fitTurn(steps: Step[], excess: number): boolean {
-  const long = steps
-    .flatMap((step) => step.toolCalls)
-    .filter(({ reply }) => (reply?.length ?? 0) > SHORT_REPLY_CHARS);
-  const isInstructions = (reply = ''): number => Number(reply.includes('<instructions skill='));
-  let freed = 0;
-  for (const call of long.sort((a, b) => isInstructions(a.reply) - isInstructions(b.reply))) {
-    if (freed >= excess) break;
-    const { summary, handle } = call.skillCall ?? {};
-    const whereElse = handle
-      ? `The whole result is in the workspace file ${handle}.`
-      : 'Ask again if you need it.';
-    const short = `${summary ?? ''} [Shortened to fit. ${whereElse}]`.trim().slice(0, SHORT_REPLY_CHARS);
-    freed += countTokens(call.reply ?? '') - countTokens(short);
-    call.reply = short;
+export async function fitRequest(fitting: Fitting): Promise<ChatRequest> {
+  const { history, turn, budgets, recentTurns } = fitting;
+  const build = (changes: Partial<PromptInput> = {}): ChatRequest => requestOf(fitting, changes);
+  const barest = {
+    ...withoutSteps(fitting, turn.steps.length),
+    history: [],
+    index: '',
+    digest: '',
+    memories: '',
+  };
+  barest.turn.brief = '';
+  const least = promptTokens(build(barest));
+  if (least > budgets.prompt) {
+    throw new HermesError(
+      'too_large',
+      `The request takes ${least} tokens, and the prompt may take ${budgets.prompt}. ` +
+        'Attach long text as a file, or raise model.context_window.',
+    );
   }
-  return long.length > 0;
+
+  fitResults(turn.steps, budgets.results);
+  if (history.length > recentTurns || turnsOver(history, budgets.recent) > 0) {
+    const over = history.length - Math.ceil(recentTurns * LEFT_BY_COMPACTION);
+    await fitting.compact(Math.max(over, turnsOver(history, budgets.recent * LEFT_BY_COMPACTION)));
+  }
+  for (;;) {
+    const request = build();
+    const excess = promptTokens(request) - budgets.prompt;
+    if (excess <= 0) return request;
+    const alone = promptTokens(build({ history: [] }));
+    // The last step's replies have not been read yet, so they go only if nothing else will do.
+    const expendable = alone > budgets.prompt ? turn.steps : turn.steps.slice(0, -1);
+    if (alone > budgets.prompt * CROWDED && shortenReplies(expendable, excess)) continue;
+    if (history.length === 0) break;
+    await fitting.compact(Math.max(1, turnsOver(history, (budgets.prompt - alone) * LEFT_BY_COMPACTION)));
+  }
+
+  for (const changes of lastResorts(fitting)) {
+    const request = build(changes);
+    if (promptTokens(request) <= budgets.prompt) return request;
+  }
+  return build(barest);
+}
+
+/** Ever smaller prompts, for a turn that is too long even with no history. They change nothing that is saved. */
+function* lastResorts(fitting: Fitting): Generator<Partial<PromptInput>> {
+  const { turn, state, budgets } = fitting;
+  for (let count = 1; count <= turn.steps.length; count++) yield withoutSteps(fitting, count);
+  const bare = { ...withoutSteps(fitting, turn.steps.length), index: '', memories: '' };
+  yield bare;
+  bare.turn.brief = '';
+  for (const share of [1, 1 / 2, 1 / 4])
+    yield { ...bare, digest: digestText(state.digest, budgets.digest * share) };
+}
+
+/** The turn without its first steps. A note on each of their calls stays, or the model would make them again. */
+function withoutSteps({ turn, budgets }: Fitting, count: number): { turn: Turn; earlierSteps: string } {
+  const calls = turn.steps
+    .slice(0, count)
+    .flatMap((step) => step.toolCalls.flatMap((call) => call.skillCall ?? []));
+  while (calls.length > 0 && countTokens(callNotes(calls)) > budgets.results) calls.shift();
+  return { turn: { ...turn, steps: turn.steps.slice(count) }, earlierSteps: callNotes(calls) };
+}
+
+function requestOf(
+  { agentName, state, history, turn, tools, budgets }: Fitting,
+  changes: Partial<PromptInput>,
+): ChatRequest {
+  const digest = digestText(state.digest, budgets.digest);
+  const input = {
+    agentName,
+    index: state.residentIndex?.text,
+    digest,
+    history,
+    memories: state.recalled,
+    turn,
+  };
+  return { messages: buildPrompt({ ...input, ...changes }), tools };
+}
+
+/** How many of the oldest turns must leave for the rest to take at most `tokens`. */
+function turnsOver(history: PastTurn[], tokens: number): number {
+  return history.findLastIndex((past) => (tokens -= pastTurnTokens(past)) < 0) + 1;
 }

@@ -1,9 +1,13 @@
 export { buildBrief, countRunnersUp, type BriefInput } from './brief.js';
 export { CatalogSize } from './catalog-size.js';
-export { fitTurn, promptTokens } from './fit.js';
-export { buildPrompt, pastTurnTokens, type PromptInput } from './prompt.js';
+export { foldTurns, summaryRequest } from './digest.js';
+export { fitRequest, type Fitting } from './fit.js';
+export { memoriesText } from './memories.js';
+export { isInstruction, messagesOf, sentencesOf, type Message } from './messages.js';
+export { buildPrompt, pastTurnTokens, systemText, type PromptInput } from './prompt.js';
 export { buildResidentIndex, buildWholeIndex, wholeCatalogLimit } from './resident-index.js';
 export { partOf, shapeResult, summarise, withoutDisplay } from './results.js';
 export { describeInFull, describeInOneLine, instructionsFor, oneSentence, refOf } from './skill-text.js';
-export { countTokens } from './tokens.js';
+export { abridged, countTokens } from './tokens.js';
 export { functionName, nativeTool, TOOLS } from './tools.js';
+export { budgetsOf, measureZones, promptTokens, type Budgets, type ZoneTokens } from './zones.js';

@@ -13,10 +13,11 @@ export function refOf({ id, team, hash }: Skill): SkillRef {
 
 /** Keeps a skill's or a result's text from closing the block that the runtime put it in. */
 export function inert(text: string): string {
-  return text.replace(/<(?=\/?(skills|instructions|earlier_calls)\b)/gi, '‹');
+  return text.replace(/<(?=\/?(skills|instructions|earlier_calls|earlier_turns|memories)\b)/gi, '‹');
 }
 
-function flat(text: string): string {
+/** On one line, and inert. */
+export function flat(text: string): string {
   return inert(text.replace(/\s+/g, ' ').trim());
 }
 

@@ -48,3 +48,7 @@ export function headOf(text: string, tokens: number): string {
 export function cut(text: string, length: number): string {
   return text.slice(0, Math.max(length, 0)).replace(/[\ud800-\udbff]$/, '');
 }
+
+export function abridged(text: string, length: number): string {
+  return text.length > length ? `${cut(text, length)}…` : text;
+}

@@ -6,4 +6,9 @@ export async function startMemory(_parts: Parts): Promise<Served[]> {
   return [];
 }
 
-export async function onSessionIdle(_parts: Parts, _caller: Caller, _sessionId: string): Promise<void> {}
+export async function onSessionIdle(
+  _parts: Parts,
+  _caller: Caller,
+  _sessionId: string,
+  _signal?: AbortSignal,
+): Promise<void> {}
