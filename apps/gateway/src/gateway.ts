@@ -1,15 +1,18 @@
 import { randomBytes } from 'node:crypto';
 import type { Config } from '@hermes/config';
 import { HermesError, messageOf, toHermesError } from '@hermes/errors';
+import { metricsOf } from '@hermes/metrics';
 import type { App, Platform } from '@hermes/platform';
-import { ExecutorService } from '@hermes/proto';
-import { createClient, MAX_MESSAGE_BYTES } from '@hermes/rpc';
+import { MAX_MESSAGE_BYTES } from '@hermes/rpc';
 import type { Logger } from '@hermes/telemetry';
 import type { FastifyInstance, FastifyReply } from 'fastify';
+import * as z from 'zod';
+import { limitLoad } from './admission.js';
 import { addChannelRoutes } from './channels/routes.js';
-import { Identity, LOCAL_ADMIN } from './identity.js';
+import { Identity } from './identity.js';
 import { addLimits } from './limits.js';
 import { createMetrics } from './metrics.js';
+import { documented } from './routes/documented.js';
 import { addGuardedRoutes } from './routes/index.js';
 import { addOpenApiRoute } from './routes/openapi.js';
 import { errorBody } from './routes/request.js';
@@ -20,8 +23,6 @@ export interface Gateway {
   close(): Promise<void>;
 }
 
-const DRAIN_MS = 20_000;
-
 export async function listen(
   platform: Platform,
   whyNotReady: NonNullable<App['whyNotReady']>,
@@ -29,31 +30,48 @@ export async function listen(
   const { config, logger } = platform;
   const identity = new Identity(platform);
   await identity.checkBeforeListening();
-  const executor = createClient(ExecutorService, platform.peers);
-  const metrics = await createMetrics(() => executor.getTierStats({}, { caller: LOCAL_ADMIN }));
-  const door = { platform, metrics };
+  const metrics = metricsOf(platform);
+  const door = { platform, metrics: createMetrics(platform) };
   const app = await createServer(config, logger);
   let closing = false;
 
   await addOpenApiRoute(app, door);
   app.addHook('onResponse', async ({ routeOptions }, { statusCode, elapsedTime }) => {
-    metrics.countRequest(routeOptions.url ?? 'unknown', statusCode, elapsedTime / 1000);
+    metrics.add(
+      'http_request_seconds',
+      { route: routeOptions.url ?? 'unknown', status: statusCode },
+      elapsedTime / 1000,
+    );
   });
-  app.get('/healthz', async () => ({ status: 'ok' }));
-  app.get('/readyz', async () => {
-    const why = closing ? 'Shutting down.' : await whyNotReady();
-    if (why) throw new HermesError('unavailable', why);
-    return { status: 'ready' };
-  });
-  app.get('/metrics', async (_request, reply) => {
-    const { contentType, text } = await metrics.render();
-    return reply.type(contentType).send(text);
-  });
+  const status = z.object({ status: z.string() });
+  app.get(
+    '/healthz',
+    documented({ summary: 'Say that the process is alive', open: true, reply: status }),
+    async () => ({ status: 'ok' }),
+  );
+  app.get(
+    '/readyz',
+    documented({ summary: 'Say whether it should get requests', open: true, reply: status }),
+    async () => {
+      const why = closing ? 'Shutting down.' : await whyNotReady();
+      if (why) throw new HermesError('unavailable', why);
+      return { status: 'ready' };
+    },
+  );
+  app.get(
+    '/metrics',
+    documented({ summary: 'Give metrics for Prometheus', open: true, reply: 'text/plain' }),
+    async (_request, reply) => {
+      const { contentType, text } = await metrics.render();
+      return reply.type(contentType).send(text);
+    },
+  );
   // A channel's requests carry its own signature instead of a key.
   await app.register((scope) => addChannelRoutes(scope, door));
 
   await app.register(async (guarded) => {
     guarded.decorateRequest('caller');
+    limitLoad(guarded, config.server.max_requests);
     guarded.addHook('onRequest', async (request) => {
       request.caller = {
         ...(await identity.callerOf(request.headers)),
@@ -75,7 +93,7 @@ export async function listen(
     url,
     async close() {
       closing = true;
-      const cut = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
+      const cut = setTimeout(() => app.server.closeAllConnections(), config.cluster.drain_seconds * 1000);
       const sweep = setInterval(() => app.server.closeIdleConnections(), 100);
       await app.close();
       clearTimeout(cut);
@@ -98,7 +116,7 @@ async function createServer(config: Config, logger: Logger): Promise<FastifyInst
       status && status < 500
         ? new HermesError(code, `${messageOf(thrown)}.${advice ?? ''}`)
         : toHermesError(thrown);
-    if (error.httpStatus >= 500 && reply.request.url !== '/readyz') {
+    if (error.httpStatus >= 500 && error.code !== 'overloaded' && reply.request.url !== '/readyz') {
       logger.error({ err: thrown, route: reply.request.routeOptions.url }, 'A request failed');
     }
     // The runtime has retried the model already. OpenAI's clients obey this header.
@@ -110,6 +128,8 @@ async function createServer(config: Config, logger: Logger): Promise<FastifyInst
   const app = fastify({
     bodyLimit: MAX_MESSAGE_BYTES,
     requestTimeout: config.server.timeout_seconds * 1000,
+    // A request that is on its way as we begin to close is answered, and its connection then closed.
+    return503OnClosing: false,
     routerOptions: { maxParamLength: 8192 },
     frameworkErrors: (error, _request, reply) => refuse(error, reply),
   });

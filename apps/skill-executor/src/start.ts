@@ -1,10 +1,15 @@
+import { create } from '@bufbuild/protobuf';
 import { localSkillsOf } from '@hermes/local-skills';
+import { metricsOf } from '@hermes/metrics';
 import type { App, Platform } from '@hermes/platform';
+import { CallerSchema, ExecutorService } from '@hermes/proto';
+import { createClient } from '@hermes/rpc';
 import { skillStoreOf } from '@hermes/skill-store';
 import { cacheOf, createEvictionPolicy, MemoryTier } from '@hermes/tiers';
 import { fileBytesOf } from '@hermes/workspace';
 import { createExecutor } from './executor.js';
 import { startMcp } from './mcp/index.js';
+import { setTierMetrics } from './metrics.js';
 
 /** It uses only the store and the cache, so that it can run with one team's credentials. */
 export async function startExecutor(platform: Platform): Promise<App> {
@@ -21,5 +26,10 @@ export async function startExecutor(platform: Platform): Promise<App> {
     cache: await cacheOf(platform),
     files: fileBytesOf(platform),
   });
+  const metrics = metricsOf(platform);
+  const self = createClient(ExecutorService, platform.peers);
+  metrics.onScrape(async () =>
+    setTierMetrics(metrics, await self.getTierStats({}, { caller: create(CallerSchema) })),
+  );
   return { services: await startMcp(platform, memory, platform.own(executor).service) };
 }

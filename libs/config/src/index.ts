@@ -1,2 +1,2 @@
-export { defaultDataDir, loadConfig, modelCacheDir } from './load.js';
-export type { Config } from './schema.js';
+export { configFileOf, defaultDataDir, loadConfig, modelCacheDir } from './load.js';
+export { configSchema, type Config } from './schema.js';

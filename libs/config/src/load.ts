@@ -22,14 +22,22 @@ export function modelCacheDir(env: Environment): string {
   return env.HERMES_MODEL_CACHE_DIR || join(FOLDERS.cache, 'models');
 }
 
+interface Whereabouts {
+  file?: string;
+  dataDir: string;
+  env: Environment;
+}
+
+export function configFileOf({ file, dataDir, env }: Whereabouts): string | undefined {
+  return (file ?? env.HERMES_CONFIG) || ['config.yaml', join(dataDir, 'config.yaml')].find(existsSync);
+}
+
 /** Reads the defaults, then the file, then the environment. Throws one error that lists every mistake. */
-export function loadConfig(options: { file?: string; dataDir: string; env: Environment }): {
+export function loadConfig(options: Whereabouts): {
   config: Config;
 } {
   const { env } = options;
-  const file =
-    (options.file ?? env.HERMES_CONFIG) ||
-    ['config.yaml', join(options.dataDir, 'config.yaml')].find(existsSync);
+  const file = configFileOf(options);
   const raw = file ? readFile(file) : {};
   const variables = new Map<string, string>();
   for (const { key, variable, value } of keysFromEnvironment(env)) {
@@ -58,6 +66,9 @@ function readFile(file: string): Raw {
     throw new HermesError('invalid_config', `${file}: ${messageOf(error)}`);
   }
   if (!isSection(raw)) throw new HermesError('invalid_config', `${file}: expected keys and values`);
+  // A desktop client's file, whose other keys are its own.
+  const ours = Object.keys(raw).filter((key) => key === 'skill_router' || key in configSchema.shape);
+  if (/\.json$/i.test(file) && ours.join() === 'mcpServers') return { mcpServers: raw.mcpServers };
 
   const { skill_router: router, ...rest } = raw;
   if (isSection(router)) {

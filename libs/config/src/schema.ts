@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { agent } from './sections/agent.js';
 import { batch } from './sections/batch.js';
 import { channels } from './sections/channels.js';
+import { cluster } from './sections/cluster.js';
 import { context } from './sections/context.js';
 import { database, redis } from './sections/servers.js';
 import { logging } from './sections/logging.js';
@@ -27,6 +28,7 @@ export const configSchema = z.strictObject({
   batch,
   database,
   redis,
+  cluster,
   logging,
   channels,
   mcpServers,

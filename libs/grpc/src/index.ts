@@ -1,1 +1,6 @@
-export {};
+export { checkPlaces } from './discovery.js';
+export { homeOf } from './choose.js';
+export { Pool } from './pool.js';
+export { serveGrpc, type GrpcServer } from './server.js';
+export { demandToken, tokenIn } from './token.js';
+export { readTls } from './wire.js';

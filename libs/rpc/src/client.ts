@@ -25,7 +25,9 @@ export function createClient<S extends DescService>(service: S, transport: Trans
     try {
       signal.throwIfAborted();
       const bytes = withinLimit(toBinary(method.input, create(method.input, request)));
-      for await (const response of transport(method, bytes, { caller: options.caller, signal })) {
+      const deadline = Math.min(options.deadline ?? Infinity, Date.now() + (options.timeoutMs ?? Infinity));
+      const call = { caller: options.caller, signal, ...(deadline < Infinity && { deadline }) };
+      for await (const response of transport(method, bytes, call)) {
         yield fromBinary(method.output, withinLimit(response));
       }
     } catch (error) {

@@ -7,12 +7,15 @@ export interface Call {
   caller: Caller;
   /** Aborts when the caller gives up or its deadline passes. */
   signal: AbortSignal;
+  /** In milliseconds since 1970. A call made with this one as its options inherits it. */
+  deadline?: number;
 }
 
 export interface CallOptions {
   caller: Caller;
   signal?: AbortSignal;
   timeoutMs?: number;
+  deadline?: number;
 }
 
 interface Method<Kind, In extends DescMessage, Out extends DescMessage> {

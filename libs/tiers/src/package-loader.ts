@@ -26,7 +26,10 @@ export class PackageLoader {
   async load(ref: SkillRef): Promise<{ pkg: SkillPackage; tier: Tier }> {
     const { cache, store, local, logger } = this.origins;
     // A local skill is read where it lies, which is as near as any cache.
-    if (!ref.team) return { pkg: withoutLargeAssets(local.getPackage(ref.hash)), tier: Tier.STORE };
+    if (!ref.team) {
+      if (!local.sourceOf(ref.hash)) await local.refresh(); // A planner in another process saw it first.
+      return { pkg: withoutLargeAssets(local.getPackage(ref.hash)), tier: Tier.STORE };
+    }
 
     const key = `skill:${ref.hash}`;
     try {

@@ -8,3 +8,4 @@ export {
   startSeaweedfs,
   type S3Server,
 } from './servers.js';
+export { serverSettings } from './settings.js';

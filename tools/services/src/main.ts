@@ -1,6 +1,7 @@
 import { messageOf } from '@hermes/errors';
 import type { Server } from './server-process.js';
 import { startMinio, startPostgres, startRedis } from './servers.js';
+import { serverSettings } from './settings.js';
 
 const started: Server[] = [];
 
@@ -28,19 +29,7 @@ const [redis, minio, postgres] = await Promise.all([
   tryStart(startPostgres({ port: 5432 })),
 ]);
 
-const environment = {
-  ...(redis && {
-    HERMES_SKILL_RUNTIME_CACHE_LAYER_BACKEND: 'redis',
-    HERMES_SKILL_RUNTIME_CACHE_LAYER_REDIS_URL: redis.url,
-  }),
-  ...(minio && {
-    HERMES_SKILL_RUNTIME_PERSISTENCE_LAYER_BACKEND: 's3',
-    HERMES_SKILL_RUNTIME_PERSISTENCE_LAYER_S3_ENDPOINT: minio.endpoint,
-    HERMES_SKILL_RUNTIME_PERSISTENCE_LAYER_S3_BUCKET: minio.bucket,
-    ...minio.env,
-  }),
-  ...(postgres && { DATABASE_URL: postgres.url }),
-};
+const environment = serverSettings({ redis, postgres, store: minio });
 
 if (started.length > 0) {
   console.error('Paste this into another shell. Ctrl-C stops the servers and deletes their data.\n');

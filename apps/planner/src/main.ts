@@ -1,0 +1,4 @@
+import { runWorker } from '@hermes/standalone';
+import { startPlanner } from './start.js';
+
+await runWorker('planner', startPlanner);

@@ -1,0 +1,2 @@
+export { runApp } from './run-app.js';
+export { runWorker } from './run-worker.js';

@@ -1,0 +1,2 @@
+export { AppProcess, buildApp } from './app-process.js';
+export { APPS, startCluster, type Cluster } from './cluster.js';
