@@ -6,6 +6,7 @@ import { requireRole, type Service } from '@hermes/rpc';
 import type { Entry } from './catalog.js';
 import { explainRoute } from './explain-route.js';
 import type { Parts } from './parts.js';
+import { skillFileHandlers } from './skill-files.js';
 
 const DEFAULT_LIMIT = 100;
 
@@ -15,6 +16,8 @@ export function createCatalogService(
 ): Service<typeof CatalogService> {
   const { catalog, executor } = parts;
   return {
+    ...skillFileHandlers(parts),
+
     async listSkills({ query, after, limit: wanted }, { caller }) {
       await refresh();
       const limit = wanted || DEFAULT_LIMIT;

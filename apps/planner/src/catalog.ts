@@ -1,5 +1,8 @@
+import { auditOf } from '@hermes/audit';
 import { CatalogSize } from '@hermes/context';
 import { HermesError } from '@hermes/errors';
+import type { Platform } from '@hermes/platform';
+import { asSeenBy, isAllowed } from '@hermes/policy';
 import type { Caller, IndexEntry, Skill, Warning } from '@hermes/proto';
 import type { HistoryMessage, Route } from '@hermes/router';
 import { canUse, versionFor } from '@hermes/skill-index';
@@ -10,7 +13,7 @@ import { Rules } from './rules.js';
 /** One id's skill, without its instructions: those stay in the tiers. */
 export interface Entry {
   skill: Skill;
-  /** Who may use a published skill, and its canary. Everyone may use a local one. */
+  /** Who may use a published skill, and its canary. Every team may use a local one. */
   published?: IndexEntry;
   /** Why it is not offered here. Empty if it is. */
   unavailable: string;
@@ -29,7 +32,10 @@ export class Catalog {
   private readonly entries = new Map<string, Entry>();
   private sortedIds: string[] | undefined;
 
-  constructor(readonly routing: Routing) {}
+  constructor(
+    readonly routing: Routing,
+    private readonly platform: Platform,
+  ) {}
 
   /** `entry.skill` comes with its instructions, which are indexed and then let go. */
   put(entry: Entry): void {
@@ -61,13 +67,12 @@ export class Catalog {
     return this.entries.has(id);
   }
 
-  /** The entry with the version that this caller gets. A team's own skills go by their bare names too. */
+  /** The entry with the version and the effect that this caller gets. A team's own skills go by their bare names too. */
   find(id: string, caller: Caller): Entry | undefined {
-    const entry = this.entries.get(id) ?? this.entries.get(`${caller.team}/${id}`);
+    const entry = this.visible(id, caller) ?? this.visible(`${caller.team}/${id}`, caller);
     if (!entry?.published) return entry;
-    return canUse(entry.published, caller)
-      ? { ...entry, skill: versionFor(entry.published, caller) }
-      : undefined;
+    const skill = versionFor(entry.published, caller);
+    return { ...entry, skill: asSeenBy(skill, caller, this.platform.config.security) };
   }
 
   /** Those of the ids that the caller can use now. */
@@ -82,6 +87,11 @@ export class Catalog {
   async require(id: string, caller: Caller): Promise<Entry> {
     const entry = this.find(id, caller);
     if (entry) return entry;
+    // Noted whether or not it exists, as callers can read their own records.
+    auditOf(this.platform).note(caller, 'decision', id, {
+      decision: 'refuse',
+      reason: 'unknown or no right',
+    });
     const { ranked } = await this.routing.router.route({
       query: id,
       limit: 5,
@@ -119,10 +129,13 @@ export class Catalog {
   }
 
   visibleTo(caller: Caller): (id: string) => boolean {
-    return (id) => {
-      const published = this.entries.get(id)?.published;
-      return !published || canUse(published, caller);
-    };
+    return (id) => this.visible(id, caller) !== undefined;
+  }
+
+  private visible(id: string, caller: Caller): Entry | undefined {
+    const entry = this.entries.get(id);
+    if (!entry || (entry.published && !canUse(entry.published, caller))) return undefined;
+    return isAllowed(entry.skill, caller, this.platform.config.security) ? entry : undefined;
   }
 }
 

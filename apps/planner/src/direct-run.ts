@@ -1,55 +1,61 @@
 import { randomUUID } from 'node:crypto';
 import { create, type MessageInitShape } from '@bufbuild/protobuf';
 import { refOf } from '@hermes/context';
-import { HermesError, type ErrorCode } from '@hermes/errors';
-import { needsApproval } from '@hermes/policy';
+import { HermesError, messageOf, type ErrorCode } from '@hermes/errors';
 import { SessionSchema, type RunSkillRequest, type RunSkillResponseSchema } from '@hermes/proto';
 import type { Call } from '@hermes/rpc';
+import { judge } from './approvals/check.js';
 import { checkSessionId } from './conversation.js';
 import { checkCall } from './check-call.js';
 import { execute } from './execute.js';
 import type { Parts } from './parts.js';
 
-/** One call, asked for by name. Asking is the caller's approval, but for the skills that always need a person's. */
+/**
+ * One call, asked for by name. Unless a model asks, asking is the caller's approval, but for the skills that
+ * always need a person's. `item` tells a batch's identical calls apart, so that each has an approval of its own.
+ */
 export async function runSkill(
   parts: Parts,
   request: RunSkillRequest,
   call: Call,
+  item = '',
 ): Promise<MessageInitShape<typeof RunSkillResponseSchema>> {
-  const { catalog, config, sessions, usage } = parts;
+  const { catalog, sessions, usage, logger } = parts;
   const entry = await catalog.require(request.skillId, call.caller);
   const { skill } = entry;
   const ref = refOf(skill);
   const args = checkCall(parts, entry, parseArguments(request.argumentsJson));
-  const gated = needsApproval(skill, config.security);
+  const { byModel, sessionId } = request;
   if (request.dryRun) {
-    return {
-      skill: ref,
-      resultJson: JSON.stringify({ dry_run: true, skill: skill.id, arguments: args, needs_approval: gated }),
-    };
-  }
-  if (gated) {
-    throw new HermesError(
-      'approval_required',
-      `${skill.id} runs only once a person has approved the call. Ask for it in a conversation.`,
-    );
+    const { ask } = await judge(parts, { skill, ref, direct: !byModel }, call);
+    const plan = { dry_run: true, skill: skill.id, arguments: args, needs_approval: ask };
+    return { skill: ref, resultJson: JSON.stringify(plan) };
   }
 
   // A session is saved only if the call leaves files in it.
   const session = skill.workspace
-    ? await sessions.open(call.caller, checkSessionId(request.sessionId || randomUUID()), call.signal)
+    ? await sessions.open(call.caller, checkSessionId(sessionId || randomUUID()), call.signal)
     : undefined;
   try {
     const workspace = session?.state ?? create(SessionSchema);
+    const alone = { scope: JSON.stringify([sessionId, item]), sessionId, byModel };
     const { outcome, changedFiles, removedPaths, notices } = await execute(
       parts,
-      { skill, ref, argumentsJson: JSON.stringify(args), workspace },
+      { skill, ref, argumentsJson: JSON.stringify(args), workspace, alone },
       call,
     );
-    if (changedFiles.length + removedPaths.length > 0) await session?.save();
+    // The call is over, so nothing from here on may make it look as if it had not run.
+    try {
+      if (changedFiles.length + removedPaths.length > 0) await session?.save();
+    } catch (error) {
+      changedFiles.length = 0;
+      notices.push(`Its changes to the workspace could not be kept: ${messageOf(error)}`);
+    }
     if (outcome.case === 'failure')
       throw new HermesError(outcome.value.code as ErrorCode, outcome.value.message);
-    await usage.record(call.caller, { id: skill.id, after: undefined });
+    await usage
+      .record(call.caller, { id: skill.id, after: undefined })
+      .catch((err: unknown) => logger.warn({ err }, 'The use of a skill was not counted'));
     const files = changedFiles.filter(({ hash }) => hash);
     return { skill: ref, resultJson: outcome.value, files, sessionId: workspace.id, notices };
   } finally {

@@ -1,50 +1,105 @@
-import { setTimeout } from 'node:timers/promises';
+import { approvalsOf } from '@hermes/approvals';
+import { auditOf, digestOf, redactorOf } from '@hermes/audit';
+import { HermesError, toHermesError } from '@hermes/errors';
 import { isRepeatable } from '@hermes/policy';
-import type { ExecuteResponse, Session, Skill, SkillRef } from '@hermes/proto';
+import { Effect, type ExecuteResponse } from '@hermes/proto';
 import type { Call } from '@hermes/rpc';
 import { applyChanges } from '@hermes/workspace';
+import { judge, requireApproval } from './approvals/check.js';
 import type { Parts } from './parts.js';
+import { sendCall, type Sendable } from './send-call.js';
 
-const FIRST_BACKOFF_MS = 100;
+interface Execution extends Sendable {
+  /** In a turn, the approval that the call was given. */
+  approvalId?: string;
+  /** For a call outside a turn, which finds its approval again by `scope` and is its own unless a model made it. */
+  alone?: { scope: string; sessionId: string; byModel: boolean };
+  /** Runs it in the planner, in place of an executor. */
+  perform?: () => Promise<ExecuteResponse>;
+}
 
-/** Sends a checked call to an executor, retries it where that is safe, and applies its files to the workspace. */
-export async function execute(
-  { config, executor, index }: Parts,
-  {
-    skill,
-    ref,
-    argumentsJson,
-    workspace,
-  }: { skill: Skill; ref: SkillRef; argumentsJson: string; workspace: Session },
-  call: Call,
-): Promise<ExecuteResponse> {
-  // Earlier results are lent only to a call that names them, or each call would copy them all.
-  const handles = workspace.results.filter(({ path }) => argumentsJson.includes(path));
-  const request = {
-    skill: ref,
-    argumentsJson,
-    timeoutMs: skill.timeoutMs || config.agent.default_timeout_ms,
-    files: skill.workspace ? applyChanges(workspace.files, handles) : [],
+/** The one gate for calls of every origin: rights, approval and audit before, and no secrets after. */
+export async function execute(parts: Parts, execution: Execution, call: Call): Promise<ExecuteResponse> {
+  const { skill, ref, argumentsJson, workspace, perform } = execution;
+  const { caller } = call;
+  const [audit, redactor] = [auditOf(parts.platform), redactorOf(parts.platform)];
+  const { reason, approvalId } = await permit(parts, execution, call);
+  const giveApprovalBack = async (): Promise<void> => {
+    if (approvalId)
+      await approvalsOf(parts.platform)
+        .unuse(approvalId)
+        .catch(() => {});
   };
-  const retries = isRepeatable(skill) ? (skill.retries ?? config.agent.max_retries) : 0;
-  // A skill that failed or timed out would most likely do so again, unless its author says otherwise.
-  const transient =
-    skill.retries === undefined ? ['unavailable'] : ['unavailable', 'timeout', 'skill_failed'];
 
-  for (let attempt = 0; ; attempt++) {
-    const response = await executor.execute(request, call);
-    const { outcome, changedFiles, removedPaths } = response;
-    // An outage says nothing of the version.
-    const outage = outcome.case === 'failure' && outcome.value.code === 'unavailable';
-    if (ref.team && !outage) index.callCounts.record(ref, outcome.case === 'resultJson');
-    if (outcome.case === 'failure' && transient.includes(outcome.value.code) && attempt < retries) {
-      await setTimeout(FIRST_BACKOFF_MS * 2 ** attempt, undefined, { signal: call.signal });
-      continue;
-    }
-    if (outcome.case === 'failure' && outcome.value.code === 'timeout' && !isRepeatable(skill)) {
-      outcome.value.message += ' Whether it took effect is unknown.';
-    }
-    workspace.files = applyChanges(workspace.files, changedFiles, removedPaths);
-    return response;
+  const intent = {
+    version: ref.hash,
+    effect: Effect[skill.effect].toLowerCase(),
+    allowed_as: reason,
+    approval_id: approvalId,
+    session: workspace.id || undefined,
+    batch: caller.batchId || undefined,
+    arguments: argumentsJson,
+  };
+  const recordFirst = skill.effect !== Effect.READ || approvalId !== undefined;
+  if (recordFirst) {
+    await audit.record(caller, 'call', ref.id, intent).catch(async (error: unknown) => {
+      await giveApprovalBack();
+      throw error;
+    });
   }
+  const began = performance.now();
+  const noteEnd = (end: object): void => {
+    const detail = { ...(!recordFirst && intent), ...end, ms: Math.round(performance.now() - began) };
+    audit.note(caller, recordFirst ? 'result' : 'call', ref.id, detail);
+  };
+
+  let response: ExecuteResponse;
+  try {
+    response = await (perform ? perform() : sendCall(parts, execution, call));
+  } catch (thrown) {
+    const { code, message, ...extras } = toHermesError(thrown).toJSON();
+    noteEnd({ outcome: code, error: message });
+    if (code === 'overloaded' && !perform) await giveApprovalBack();
+    const clean = redactor.text(message);
+    throw clean === message ? thrown : new HermesError(code, clean, extras);
+  }
+  const { outcome, changedFiles, removedPaths } = response;
+  if (outcome.case === 'failure') {
+    outcome.value.message = redactor.text(outcome.value.message);
+    noteEnd({ outcome: outcome.value.code, error: outcome.value.message });
+  } else if (outcome.case) {
+    outcome.value = redactor.json(outcome.value);
+    noteEnd({ outcome: 'ok', result_sha256: digestOf(outcome.value) });
+  }
+  response.notices = response.notices.map(redactor.text);
+  workspace.files = applyChanges(workspace.files, changedFiles, removedPaths);
+  return response;
+}
+
+/** Throws unless the call may run now. An approval that it needed is spent. */
+async function permit(
+  parts: Parts,
+  { skill, ref, argumentsJson, alone, approvalId: given }: Execution,
+  call: Call,
+): Promise<{ reason: string; approvalId?: string }> {
+  const { caller } = call;
+  // Asked again, as a call may have waited for longer than its caller's right lasted.
+  await parts.catalog.require(ref.id, caller);
+  const { ask, reason } = await judge(parts, { skill, ref, direct: alone && !alone.byModel }, call);
+  if (!ask && !given) return { reason };
+
+  const bound = { caller, ref, argumentsJson };
+  for (;;) {
+    const approvalId = alone ? await requireApproval(parts, bound, { ...alone, reason }) : given;
+    const again = !alone && isRepeatable(skill);
+    if (approvalId && (await approvalsOf(parts.platform).use(approvalId, bound, { again })))
+      return { reason: 'approved', approvalId };
+    // A twin of a call outside a turn has just spent it, so this one asks for its own.
+    if (!alone) break;
+  }
+  auditOf(parts.platform).note(caller, 'decision', ref.id, { decision: 'refuse', reason: 'not approved' });
+  throw new HermesError(
+    'approval_required',
+    `${ref.id} was not run, as no person's approval holds for this call.`,
+  );
 }

@@ -79,7 +79,9 @@ function whyMissing({ catalog }: Parts, id: string, caller: Caller): { verdict: 
   if (isAdmin && catalog.has(id)) {
     return {
       verdict: Verdict.NO_RIGHTS,
-      lines: [`${id} is not shared with the team "${caller.team}". See "hsr skills share".`],
+      lines: [
+        `${id} is not shared with the team "${caller.team}" (see "hsr skills share"), or not on its allow-list.`,
+      ],
     };
   }
   const problems = isAdmin ? catalog.problems : [];

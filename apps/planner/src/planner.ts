@@ -28,7 +28,7 @@ export interface Planner {
 
 export function createPlanner(options: PlannerOptions): Planner {
   const { memory_layer: memory } = options.config.skill_runtime;
-  const catalog = new Catalog(new Routing(options));
+  const catalog = new Catalog(new Routing(options), options.platform);
 
   const feed = new CatalogFeed(catalog, options);
   const ready = feed.start();

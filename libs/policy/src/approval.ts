@@ -7,7 +7,7 @@ import { isBelieved } from './rights.js';
 export type ApprovalRule =
   | { ask: true; reason: 'sensitive' | 'destructive' | 'write' | 'untrusted' }
   | { ask: false; reason: 'harmless' | 'policy' | 'direct' | 'agent' }
-  /** It need not wait if the executor confirms that it can reach nothing but the workspace. */
+  /** It need not wait if it is also known that it can reach nothing but the workspace. */
   | { ask: 'unless confined'; reason: 'workspace' };
 
 /** `skill` is as the caller sees it. `direct` says that the caller, not a model, chose it and its arguments. */
@@ -27,7 +27,7 @@ export function approvalRule(
   if (grants(security.auto_approve, skill)) return { ask: false, reason: 'policy' };
   if (!isBelieved(skill, caller, security)) return { ask: true, reason: 'untrusted' };
   // It does nothing itself, and each call that it makes is judged in turn.
-  if (String(skill.run.case) === 'agent') return { ask: false, reason: 'agent' };
+  if (skill.run.case === 'agent') return { ask: false, reason: 'agent' };
   const isCode = ['python', 'node', 'command', 'shell'].includes(skill.run.case ?? '');
   const reachesOut = skill.state || skill.hosts.length > 0 || skill.secrets.length > 0;
   return skill.workspace && isCode && !reachesOut

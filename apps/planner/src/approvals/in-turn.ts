@@ -1,0 +1,92 @@
+import { approvalsOf } from '@hermes/approvals';
+import { toHermesError } from '@hermes/errors';
+import { readApproval } from '@hermes/policy';
+import { CallState, type Approval, type Caller, type SkillCall } from '@hermes/proto';
+import type { ActiveTurn } from '../active-turn.js';
+import type { Parts } from '../parts.js';
+import { judge, openApproval, shownArguments } from './check.js';
+import { decide } from './decide.js';
+
+/** Whether a planned call must wait for a person. One that was denied, or cannot be asked about, is marked as failed. */
+export async function awaitsApproval(active: ActiveTurn, call: SkillCall): Promise<boolean> {
+  const { parts, caller, session, turn } = active;
+  const { skill: ref, argumentsJson } = call;
+  const [skill] = parts.catalog.usable([ref?.id ?? ''], caller);
+  if (call.state !== CallState.PLANNED || !skill || !ref) return false;
+
+  const [earlier] = await approvalsFor(parts, [call]);
+  if (earlier?.state === 'denied') {
+    const summary = 'The user declined it, so it was not run.';
+    Object.assign(call, { state: CallState.FAILED, summary, declined: true });
+    return false;
+  }
+  if (earlier && earlier.state !== 'expired') return earlier.state === 'pending';
+
+  const { ask, reason } = call.approvalId
+    ? { ask: true, reason: 'expired' }
+    : await judge(parts, { skill, ref }, active);
+  if (!ask) return false;
+  try {
+    const about = { reason, scope: `turn ${turn.id}`, sessionId: session.state.id };
+    call.approvalId = (await openApproval(parts, { caller, ref, argumentsJson }, about)).id;
+    return true;
+  } catch (error) {
+    const { code, message } = toHermesError(error);
+    if (code !== 'too_large') throw error;
+    Object.assign(call, { state: CallState.FAILED, summary: message });
+    return false;
+  }
+}
+
+/** The runtime's own words, with the exact arguments. */
+export function approvalQuestion(parts: Parts, calls: SkillCall[]): string {
+  const each = calls.map(
+    ({ skill, argumentsJson }) => `${skill?.id} with ${shownArguments(parts, argumentsJson)}`,
+  );
+  if (each.length === 1) return `May I run ${each[0]}? Answer yes or no.`;
+  return [
+    `May I run these ${each.length} calls?`,
+    ...each.map((line) => `- ${line}`),
+    'Answer yes or no.',
+  ].join('\n');
+}
+
+/**
+ * Applies the user's own message, never a model's or a skill's text, to the calls that wait. False if it is no
+ * answer. An empty one only asks whether any was decided elsewhere, or has expired and must be asked anew.
+ */
+export async function answerApprovals(
+  parts: Parts,
+  caller: Caller,
+  calls: SkillCall[],
+  reply: string,
+): Promise<boolean> {
+  const verdict = readApproval(reply);
+  if (!verdict && reply !== '') return false;
+  const approvals = await approvalsFor(parts, calls);
+  if (!verdict) return approvals.length < calls.length || approvals.some(({ state }) => state !== 'pending');
+
+  await decide(parts, approvals, { approve: verdict === 'yes', by: caller, via: 'conversation' });
+  // A no holds even if the question has expired.
+  for (const call of verdict === 'no' ? calls : []) {
+    const summary = 'The user declined it, so it was not run.';
+    Object.assign(call, { state: CallState.FAILED, summary, declined: true });
+  }
+  return true;
+}
+
+/** For a paused turn that the user has left. They would expire anyway, so a failure is no matter. */
+export async function withdrawApprovals(parts: Parts, _caller: Caller, calls: SkillCall[]): Promise<void> {
+  for (const { approvalId, state } of calls) {
+    if (approvalId && state === CallState.PLANNED)
+      await approvalsOf(parts.platform)
+        .withdraw(approvalId)
+        .catch(() => {});
+  }
+}
+
+async function approvalsFor({ platform }: Parts, calls: SkillCall[]): Promise<Approval[]> {
+  const ids = calls.map(({ approvalId }) => approvalId).filter(Boolean);
+  const found = await Promise.all(ids.map((id) => approvalsOf(platform).get(id)));
+  return found.filter((approval) => approval !== undefined);
+}
