@@ -1,11 +1,13 @@
+import { isUtf8 } from 'node:buffer';
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { create } from '@bufbuild/protobuf';
 import type { Config } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
-import { keysOf, type KeyStore } from '@hermes/keys';
 import type { Platform } from '@hermes/platform';
 import { CallerSchema, type Caller } from '@hermes/proto';
+import { knownKeysOf } from './known-keys.js';
+import { isName } from './names.js';
 
 /** Who is calling when there is nobody to tell apart: the CLI in its own process, or a keyless loopback gateway. */
 export const LOCAL_ADMIN: Caller = create(CallerSchema, { team: 'default', user: 'local', roles: ['admin'] });
@@ -16,31 +18,34 @@ function isLoopback(host: string): boolean {
   return /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
 }
 
-/** Establishes who a request is from. Keys are required from the moment that one exists. */
+/** Establishes who a request is from. Credentials are required from the moment that a key or an issuer exists. */
 export class Identity {
   private readonly adminKey: string | undefined;
-
   private readonly config: Config;
-  private readonly keys: KeyStore;
+  private readonly keys: ReturnType<typeof knownKeysOf>;
+  private oidc: Promise<(token: string) => Promise<Caller>> | undefined;
 
   constructor(platform: Platform) {
     const { config, env } = platform;
     this.config = config;
-    this.keys = keysOf(platform);
+    this.keys = knownKeysOf(platform);
     this.adminKey = env[config.security.admin_key_env]?.trim() || undefined;
   }
 
   async checkBeforeListening(): Promise<void> {
     const { server, security } = this.config;
-    if (this.adminKey && this.adminKey.length < MIN_ADMIN_KEY_CHARS) {
-      throw new HermesError(
-        'invalid_config',
-        `${security.admin_key_env} must have at least ${MIN_ADMIN_KEY_CHARS} characters.`,
-      );
-    }
+    const { issuer, audience } = security.oidc;
+    const refuse = (why: string): never => {
+      throw new HermesError('invalid_config', why);
+    };
+    if (this.adminKey && this.adminKey.length < MIN_ADMIN_KEY_CHARS)
+      refuse(`${security.admin_key_env} must have at least ${MIN_ADMIN_KEY_CHARS} characters.`);
+    if (issuer && !audience)
+      refuse('security.oidc.audience must be set, or tokens made for any other service would be accepted.');
+    if (issuer?.startsWith('http:') && !isLoopback(new URL(issuer).hostname))
+      refuse('security.oidc.issuer must be an https URL.');
     if (!isLoopback(server.host) && !(await this.requiresKeys())) {
-      throw new HermesError(
-        'invalid_config',
+      refuse(
         `Refusing to serve on ${server.host} without authentication. Set ${security.admin_key_env} to a long secret, or run "hsr keys create".`,
       );
     }
@@ -57,16 +62,41 @@ export class Identity {
         'unauthenticated',
         'Send an API key as "Authorization: Bearer KEY". For hsr, set HERMES_API_KEY.',
       );
-    if (this.adminKey && timingSafeEqual(digest(secret), digest(this.adminKey))) return LOCAL_ADMIN;
+    if (this.adminKey && timingSafeEqual(digest(secret), digest(this.adminKey)))
+      return { ...LOCAL_ADMIN, keyId: 'admin-key' };
+    const caller = await this.holderOf(secret);
+    if (caller.shared) return this.personBehind(caller, headers);
+    const { admin_users: admins } = this.config.security;
+    // A user whose own name holds a slash must not pass for "team/user".
+    const names = [`${caller.team}/${caller.user}`, ...(caller.user.includes('/') ? [] : [caller.user])];
+    return names.some((name) => admins.includes(name))
+      ? { ...caller, roles: [...caller.roles, 'admin'] }
+      : caller;
+  }
+
+  private async holderOf(secret: string): Promise<Caller> {
+    const { oidc } = this.config.security;
+    if (oidc.issuer && secret.includes('.'))
+      return (await (this.oidc ??= import('./oidc.js').then(({ createOidc }) => createOidc(oidc))))(secret);
     const caller = await this.keys.holderOf(secret);
     if (!caller) throw new HermesError('unauthenticated', 'The API key is unknown or revoked.');
-    const { admin_users: admins } = this.config.security;
-    const promoted = admins.includes(caller.user) || admins.includes(`${caller.team}/${caller.user}`);
-    return promoted ? { ...caller, roles: [...caller.roles, 'admin'] } : caller;
+    return caller;
+  }
+
+  /** The name goes under the key's own user, so that its holder cannot pose as someone who has a key of their own. */
+  private personBehind(caller: Caller, headers: IncomingHttpHeaders): Caller {
+    const header = this.config.security.user_header;
+    const name = String((header && headers[header.toLowerCase()]) ?? '').trim();
+    if (!name) return caller;
+    // Node reads a header's bytes as Latin-1.
+    const bytes = Buffer.from(name, 'latin1');
+    const person = isUtf8(bytes) ? bytes.toString() : name;
+    if (!isName(person)) throw new HermesError('invalid_request', `${header} must have 1 to 200 characters.`);
+    return { ...caller, user: `${caller.user}:${person}`, shared: false };
   }
 
   private async requiresKeys(): Promise<boolean> {
-    return this.adminKey !== undefined || this.keys.anyEverMade();
+    return Boolean(this.adminKey ?? this.config.security.oidc.issuer) || this.keys.anyEverMade();
   }
 }
 
@@ -75,8 +105,15 @@ function digest(text: string): Buffer {
 }
 
 /** With no key to lack, any web page could otherwise drive the gateway through its visitor's browser. */
-function refuseOtherSites({ host = 'localhost', origin }: IncomingHttpHeaders): void {
-  if (!isLoopback(host.replace(/:\d+$/, '')) || (origin !== undefined && origin !== `http://${host}`)) {
+function refuseOtherSites(headers: IncomingHttpHeaders): void {
+  const { host = 'localhost', origin, 'sec-fetch-site': site = '', 'sec-fetch-dest': destination } = headers;
+  // An image or a script is fetched with no Origin. A link that a person follows, as to a file, is let through.
+  const embedded = site.endsWith('-site') && destination !== 'document';
+  if (
+    !isLoopback(host.replace(/:\d+$/, '')) ||
+    (origin !== undefined && origin !== `http://${host}`) ||
+    embedded
+  ) {
     throw new HermesError(
       'forbidden',
       'A gateway with no keys answers only to localhost, and not to web pages. Run "hsr keys create".',

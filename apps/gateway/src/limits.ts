@@ -1,4 +1,23 @@
+import { checkNesting, quotasOf } from '@hermes/policy';
 import type { FastifyInstance } from 'fastify';
 import type { Door } from './routes/request.js';
 
-export async function addLimits(_app: FastifyInstance, _door: Door): Promise<void> {}
+/** For the routes that have a caller. A request's size is limited by the server itself. */
+export async function addLimits(app: FastifyInstance, { platform }: Door): Promise<void> {
+  const quotas = quotasOf(platform);
+  app.addHook('onRequest', async ({ caller, routeOptions }) => {
+    await quotas.takeRequest(caller);
+    // The planner checks before each model call too, but by then a stream has sent its status.
+    if (routeOptions.url === '/v1/chat/completions') await quotas.checkTokens(caller);
+  });
+
+  const parse = app.getDefaultJsonParser('error', 'error');
+  app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) => {
+    try {
+      checkNesting(body);
+    } catch (error) {
+      return done(error as Error);
+    }
+    void parse(request, body, done);
+  });
+}

@@ -1,4 +1,4 @@
-import { keysOf } from '@hermes/keys';
+import { auditOf } from '@hermes/audit';
 import type { App, Platform } from '@hermes/platform';
 import { CatalogService, KeyService, StoreService } from '@hermes/proto';
 import { createClient, served } from '@hermes/rpc';
@@ -16,11 +16,12 @@ export async function startGateway(platform: Platform): Promise<App> {
     store: skillStoreOf(platform),
     index: await indexOf(platform),
     queue: indexQueueOf(platform),
+    audit: auditOf(platform),
     guard: createPublishGuard(platform.config, createClient(CatalogService, platform.peers)),
   });
   return {
     services: [
-      served(KeyService, createKeyService(keysOf(platform))),
+      served(KeyService, createKeyService(platform)),
       served(StoreService, store),
       ...(await startGrants(platform)),
       ...(await startAudit(platform)),

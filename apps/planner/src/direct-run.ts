@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { create, type MessageInitShape } from '@bufbuild/protobuf';
 import { refOf } from '@hermes/context';
 import { HermesError, messageOf, type ErrorCode } from '@hermes/errors';
+import { checkNesting } from '@hermes/policy';
 import { SessionSchema, type RunSkillRequest, type RunSkillResponseSchema } from '@hermes/proto';
 import type { Call } from '@hermes/rpc';
 import { judge } from './approvals/check.js';
@@ -64,6 +65,7 @@ export async function runSkill(
 }
 
 function parseArguments(json: string): unknown {
+  checkNesting(json);
   try {
     return JSON.parse(json || '{}');
   } catch {

@@ -1,2 +1,3 @@
-export { approvalsOf, type ApprovalStore, type BoundCall } from './approval-store.js';
+export { approvalsOf, type BoundCall } from './approval-store.js';
+export { approvalAsJson } from './as-json.js';
 export { spelledOut } from './spelled-out.js';

@@ -3,6 +3,7 @@ import { createClient } from '@hermes/rpc';
 import { skillAsJson } from '@hermes/skill-format';
 import type { FastifyInstance } from 'fastify';
 import * as z from 'zod';
+import { documented } from './documented.js';
 import { linkFiles } from './files.js';
 import { callOf, checked, sessionIdOf, type Door } from './request.js';
 
@@ -32,19 +33,41 @@ const feedbackBody = z
     'give "expected", "rejected" or both',
   );
 
+const listDoc = documented({
+  summary: 'List or search the skills that the caller may use',
+  query: listQuery,
+  reply: z.object({
+    object: z.literal('list'),
+    data: z.array(z.looseObject({ id: z.string(), name: z.string(), description: z.string() })),
+    has_more: z.boolean(),
+  }),
+});
+const feedbackDoc = documented({ summary: "Teach the routing of the caller's team", body: feedbackBody });
+const runDoc = documented({
+  summary: 'Run a skill',
+  headers: { 'X-Session-Id': 'The session whose workspace it runs in.' },
+  body: runBody,
+  reply: z.object({
+    result: z.unknown(),
+    session_id: z.string().optional(),
+    files: z.array(z.object({ path: z.string(), size: z.int(), url: z.string() })).optional(),
+    notices: z.array(z.string()).optional(),
+  }),
+});
+
 export function addSkillRoutes(app: FastifyInstance, { platform: { config, peers } }: Door): void {
   const [planner, catalog] = [createClient(PlannerService, peers), createClient(CatalogService, peers)];
-  app.get('/v1/skills', async (request, reply) => {
+  app.get('/v1/skills', listDoc, async (request, reply) => {
     const { skills, hasMore } = await catalog.listSkills(checked(listQuery, request.query), callOf(reply));
     return { object: 'list', data: skills.map(skillAsJson), has_more: hasMore };
   });
 
-  app.post('/v1/skills/feedback', async (request, reply) => {
+  app.post('/v1/skills/feedback', feedbackDoc, async (request, reply) => {
     await catalog.learn({ lessons: [checked(feedbackBody, request.body)] }, callOf(reply));
     return reply.code(204).send();
   });
 
-  app.post('/v1/skills/run', async (request, reply) => {
+  app.post('/v1/skills/run', runDoc, async (request, reply) => {
     const body = checked(runBody, request.body);
     const { resultJson, files, sessionId, notices } = await planner.runSkill(
       {

@@ -36,7 +36,7 @@ export async function* exportPieces(
 }
 
 export async function importBatch(
-  { store, queue }: StoreServiceOptions,
+  { store, queue, audit }: StoreServiceOptions,
   batch: ImportedObject[],
   caller: Caller,
 ): Promise<MessageInitShape<typeof ImportObjectsResponseSchema>> {
@@ -44,6 +44,10 @@ export async function importBatch(
   const objects = [];
   for (const { key, payload } of batch)
     objects.push({ key, bytes: await takePayload(store, caller, payload) });
+  await audit.record(caller, 'publish', 'import', {
+    objects: objects.length,
+    keys: batch.map(({ key }) => key).join(' '),
+  });
   const { changed, unchanged, problems } = await importObjects(store, objects, authorOf(caller));
   const notices = await announce(queue, [...changed, ...unchanged]);
   return { skillsChanged: changed.length, skillsUnchanged: unchanged.length, problems, notices };

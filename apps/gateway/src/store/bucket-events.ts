@@ -4,6 +4,8 @@ import { requireRole } from '@hermes/rpc';
 import { INDEX_JOB_FORMAT, type IndexQueue } from '@hermes/skill-index';
 import { skillsAt, splitId } from '@hermes/skill-store';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
+import * as z from 'zod';
+import { documented } from '../routes/documented.js';
 import { isAdmin } from './access.js';
 
 export interface BucketEventOptions {
@@ -17,7 +19,13 @@ export interface BucketEventOptions {
  * A body that names no object, such as a git host's push event, brings a reconcile forward.
  */
 export function addBucketEventRoute(app: FastifyInstance, { queue, callerOf }: BucketEventOptions): void {
-  app.post('/v1/store/events', async (request, reply) => {
+  const doc = documented({
+    summary: 'Report a change in the bucket',
+    body: 'application/json',
+    reply: z.object({ skills: z.int() }),
+    status: 202,
+  });
+  app.post('/v1/store/events', doc, async (request, reply) => {
     const caller = await callerOf(request);
     requireRole(caller, 'publisher', 'report changes to the store');
     const keys = keysInBucketEvent(request.body);

@@ -1,3 +1,4 @@
+import type { AuditLog } from '@hermes/audit';
 import type { Caller, Skill } from '@hermes/proto';
 import type { IndexQueue, SkillIndex } from '@hermes/skill-index';
 import type { SkillStore } from '@hermes/skill-store';
@@ -7,6 +8,8 @@ export interface StoreServiceOptions {
   /** Only read here. */
   index: SkillIndex;
   queue: IndexQueue;
+  /** Each change is recorded before it is made. */
+  audit: Pick<AuditLog, 'record'>;
   /** Sees each skill before it is stored. It throws to refuse. */
   guard?: (skill: Skill, caller: Caller) => Promise<void>;
 }

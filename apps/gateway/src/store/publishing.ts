@@ -21,7 +21,7 @@ import { takePayload } from './uploads.js';
 const PARALLEL_SKILLS = 100;
 
 export async function publishSkills(
-  { store, queue, guard }: StoreServiceOptions,
+  { store, queue, guard, audit }: StoreServiceOptions,
   request: PublishSkillsRequest,
   { caller, signal }: Call,
 ): Promise<MessageInitShape<typeof PublishSkillsResponseSchema>> {
@@ -40,6 +40,7 @@ export async function publishSkills(
       id = skill.id;
       await guard?.(skill, caller);
       const notices = skill.warnings.map(formatWarning);
+      await audit.record(caller, 'publish', id, { version: pkg.hash, canary_percent: canaryPercent });
       const outcome = await publish(store, { id, pkg, canaryPercent, by: authorOf(caller) });
       stored.push(id);
       return { id, hash: pkg.hash, ...outcome, notices };

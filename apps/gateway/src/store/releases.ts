@@ -30,7 +30,7 @@ import { announce } from './announce.js';
 import type { StoreServiceOptions } from './options.js';
 
 export async function changeRelease(
-  { store, queue }: StoreServiceOptions,
+  { store, queue, audit }: StoreServiceOptions,
   request: ChangeReleaseRequest,
   caller: Caller,
 ): Promise<MessageInitShape<typeof ChangeReleaseResponseSchema>> {
@@ -43,6 +43,9 @@ export async function changeRelease(
     for (const hash of [record.stable, record.canary]) {
       if (!before.includes(hash)) await store.getPackage({ team: splitId(id).team, hash });
     }
+    const { stable, canary, canaryPercent, sharedWith } = record;
+    const release = { stable, canary, canary_percent: canaryPercent, shared_with: sharedWith };
+    await audit.record(caller, 'release', id, { change: request.change.case, ...release });
   });
   return { release: toRelease(id, record), changed, notices: await announce(queue, [id]) };
 }

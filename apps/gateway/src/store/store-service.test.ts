@@ -48,7 +48,7 @@ function setUp(guard?: StoreServiceOptions['guard']) {
   const queue = openIndexQueue({ logger: silentLogger });
   const jobs: IndexJob[] = [];
   queue.work(async (job) => void jobs.push(job));
-  const service = createStoreService({ store, index, queue, guard });
+  const service = createStoreService({ store, index, queue, guard, audit: { record: async () => {} } });
   const client = createClient(StoreService, served(StoreService, service).transport);
   type Change = Parameters<typeof client.changeRelease>[0]['change'];
   return {
