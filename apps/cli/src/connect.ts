@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { redactorOf } from '@hermes/audit';
 import type { Config } from '@hermes/config';
 import { LOCAL_ADMIN } from '@hermes/gateway';
 import { httpTransport, type CallOptions } from '@hermes/rpc';
@@ -26,7 +27,11 @@ export async function connect<T>(
   const call = { caller: { ...LOCAL_ADMIN, traceId: randomBytes(16).toString('hex') } };
   if (url) return work({ ...clientsOf(httpTransport(url, env.HERMES_API_KEY)), call });
 
-  const logger = await createLogger({ ...settings.config.logging, plain: true });
+  const logger = await createLogger({
+    ...settings.config.logging,
+    plain: true,
+    redact: redactorOf({ ...settings, env }).json,
+  });
   const runtime = await startRuntime({ ...settings, stays, env, logger });
   try {
     return await work({ ...clientsOf(runtime.transport), call, config: settings.config });

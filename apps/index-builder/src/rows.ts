@@ -2,7 +2,7 @@ import { create, toBinary } from '@bufbuild/protobuf';
 import { IndexEntrySchema, type Skill, type SkillRecord } from '@hermes/proto';
 import { parseSkill } from '@hermes/skill-format';
 import { decodeStamp, encodeStamp, type IndexWrite, type SkillIndex, type Stamp } from '@hermes/skill-index';
-import { damageIn, splitId, type SkillStore } from '@hermes/skill-store';
+import { damageIn, splitId, type BeforeChange, type SkillStore } from '@hermes/skill-store';
 import type { Logger } from '@hermes/telemetry';
 import pLimit from 'p-limit';
 
@@ -10,6 +10,7 @@ export interface Parts {
   store: SkillStore;
   index: SkillIndex;
   logger: Logger;
+  beforeSourceChange?: BeforeChange;
 }
 
 const ROWS_PER_WRITE = 200;

@@ -37,7 +37,7 @@ export async function findChangedSources(
 
 /** Takes those of the folders that stay as they are for `settleMs`. The others are found again later. */
 export async function takeWhenSettled(
-  { store, logger }: Parts,
+  { store, logger, beforeSourceChange }: Parts,
   folders: SourceFolder[],
   { settleMs, signal }: { settleMs: number; signal: AbortSignal },
 ): Promise<void> {
@@ -45,7 +45,7 @@ export async function takeWhenSettled(
   await pLimit(PARALLEL_FOLDERS).map(folders, async (folder) => {
     if (signal.aborted) return;
     try {
-      await takeSourceFolder(store, folder);
+      await takeSourceFolder(store, folder, beforeSourceChange);
     } catch (error) {
       logger.warn(`The source folder of ${folder.id} was not taken: ${damageIn(error)}`);
     }

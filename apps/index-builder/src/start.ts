@@ -1,8 +1,9 @@
+import { auditOf } from '@hermes/audit';
 import type { App, Platform } from '@hermes/platform';
 import { EnrichService } from '@hermes/proto';
 import { served } from '@hermes/rpc';
 import { indexIsWhole, indexOf, indexQueueOf, sharedIndexOf } from '@hermes/skill-index';
-import { skillStoreOf } from '@hermes/skill-store';
+import { skillStoreOf, splitId } from '@hermes/skill-store';
 import { createIndexBuilder } from './index-builder.js';
 
 /** It takes jobs at once. `follow` brings the index up to date and, in a process that stays, keeps it so. */
@@ -14,6 +15,13 @@ export async function startIndexBuilder(platform: Platform): Promise<App & { fol
     index,
     queue: indexQueueOf(platform),
     logger,
+    beforeSourceChange: (id, version) =>
+      auditOf(platform).record(
+        { team: splitId(id).team, user: 'source folder', keyId: '', traceId: '' },
+        version ? 'publish' : 'release',
+        id,
+        version ? { version } : { action: 'unpublish' },
+      ),
     reconcileMs: config.skill_runtime.persistence_layer.reconcile_seconds * 1000,
   });
   platform.own(builder);

@@ -28,8 +28,11 @@ export async function startExecutor(platform: Platform): Promise<App> {
   });
   const metrics = metricsOf(platform);
   const self = createClient(ExecutorService, platform.peers);
-  metrics.onScrape(async () =>
-    setTierMetrics(metrics, await self.getTierStats({}, { caller: create(CallerSchema) })),
-  );
-  return { services: await startMcp(platform, memory, platform.own(executor).service) };
+  const call = { caller: create(CallerSchema) };
+  metrics.onScrape(async () => setTierMetrics(metrics, await self.getTierStats({}, call)));
+  return {
+    services: await startMcp(platform, memory, platform.own(executor).service),
+    // Asked only of an executor that runs alone: `hsr serve` is of use with no sandbox.
+    whyNotReady: async () => (await self.inspect({}, call)).isolationProblem || undefined,
+  };
 }

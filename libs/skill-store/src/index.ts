@@ -10,6 +10,7 @@ export {
   listSourceFolders,
   noSourceFolder,
   takeSourceFolder,
+  type BeforeChange,
   type SourceFolder,
 } from './source-folders.js';
 export { skillStoreOf } from './open.js';

@@ -34,11 +34,18 @@ export function noSourceFolder(id: string): SourceFolder {
   return { id, files: [], listing: '' };
 }
 
+/** Told of the version about to be served, or of none. If it throws, nothing changes. */
+export type BeforeChange = (id: string, hash: string | undefined) => Promise<void>;
+
 /**
  * Publishes a folder, or unpublishes one that is gone, unless it has changed since it was listed:
  * so a caller that waits between the two takes only folders that have settled.
  */
-export async function takeSourceFolder(store: SkillStore, folder: SourceFolder): Promise<void> {
+export async function takeSourceFolder(
+  store: SkillStore,
+  folder: SourceFolder,
+  beforeChange?: BeforeChange,
+): Promise<void> {
   await store.updateRecord(folder.id, BY, async (record) => {
     if ((record.source?.listing ?? '') === folder.listing) return;
     const read = folder.listing ? await readFolder(store, folder, record) : undefined;
@@ -47,7 +54,10 @@ export async function takeSourceFolder(store: SkillStore, folder: SourceFolder):
 
     const lastGood = record.source?.hash;
     if (!read) {
-      if (lastGood) unpublish(record);
+      if (lastGood) {
+        await beforeChange?.(folder.id, undefined);
+        unpublish(record);
+      }
       record.source = undefined;
       return;
     }
@@ -59,6 +69,7 @@ export async function takeSourceFolder(store: SkillStore, folder: SourceFolder):
     });
     // The same content again is no publish, or copying it would undo a rollback.
     if (!pkg || pkg.hash === lastGood) return;
+    await beforeChange?.(folder.id, pkg.hash);
     await store.putPackage(splitId(folder.id).team, pkg);
     addVersion(record, pkg.hash, BY);
     serve(record, pkg.hash);

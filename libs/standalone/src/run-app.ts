@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
+import { redactorOf } from '@hermes/audit';
 import { defaultDataDir, loadConfig, type Config } from '@hermes/config';
 import { HermesError, messageOf } from '@hermes/errors';
 import { openPlatform, type Platform } from '@hermes/platform';
@@ -35,7 +36,9 @@ export async function runApp(app: AppName, live: (alone: Alone) => Promise<void>
     const dataDir = resolve(values['data-dir'] ?? defaultDataDir(env));
     const { config } = loadConfig({ file: values.config, dataDir, env });
     requireSharedState(app, config);
-    const logger = (await createLogger(config.logging)).child({ app });
+    const logger = (
+      await createLogger({ ...config.logging, redact: redactorOf({ config, env }).json })
+    ).child({ app });
     const peers = connectPeers(app, config, env);
     const services: Served[] = [];
     const transport: Transport = (method, request, call) => {

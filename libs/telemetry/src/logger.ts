@@ -11,22 +11,25 @@ export interface LoggerOptions {
   rotation: string;
   /** Print only the messages of warnings and errors, for a person at a terminal. */
   plain?: boolean;
+  /** Removes secrets from a line of JSON. */
+  redact?: (line: string) => string;
 }
 
 const KEPT_FILES = 10;
 
-export async function createLogger({ level, path, rotation, plain }: LoggerOptions): Promise<Logger> {
+export async function createLogger({ level, path, rotation, plain, redact }: LoggerOptions): Promise<Logger> {
+  const options = { level, hooks: redact ? { streamWrite: redact } : {} };
   if (path) {
     const { default: roll } = await import('pino-roll');
     const size = rotation.replace(/\s|b$/gi, '').toLowerCase();
     return pino(
-      { level },
+      options,
       await roll({ file: path, size, mkdir: true, sync: true, limit: { count: KEPT_FILES } }),
     );
   }
   if (!plain || level === 'debug' || level === 'trace')
-    return pino({ level }, pino.destination({ fd: 2, sync: true }));
-  return pino({ level: level === 'info' ? 'warn' : level }, plainLines);
+    return pino(options, pino.destination({ fd: 2, sync: true }));
+  return pino({ ...options, level: level === 'info' ? 'warn' : level }, plainLines);
 }
 
 const plainLines: DestinationStream = {

@@ -12,8 +12,8 @@ import { scratchFolder } from '@hermes/testing';
 import { onTestFinished } from 'vitest';
 
 const CLI = resolve(import.meta.dirname, '../../../dist/cli/main.js');
-/** Tests download no model. */
-const BASE_ENV = { HERMES_SKILL_ROUTER_MATCHING_ALGORITHM: 'keyword' };
+/** Tests download no model, and only those about approvals wait for one. */
+const BASE_ENV = { HERMES_SKILL_ROUTER_MATCHING_ALGORITHM: 'keyword', HERMES_SECURITY_AUTO_APPROVE: '*' };
 
 const scratch = new Scratch();
 const { runner } = await probeMachine(scratch, 'auto');

@@ -9,3 +9,4 @@ export {
   type S3Server,
 } from './servers.js';
 export { serverSettings } from './settings.js';
+export { startKubernetes, type Kubernetes } from './kubernetes.js';

@@ -11,6 +11,12 @@ export const SERVERS = {
   seaweedfs: { program: 'weed', version: 'version', conda: 'seaweedfs', image: 'chrislusf/seaweedfs:4.18' },
   memcached: { program: 'memcached', version: '--version', conda: 'memcached', image: 'memcached:1.6' },
   postgres: { program: 'initdb', version: '--version', conda: 'postgresql', image: 'postgres:17' },
+  kubernetes: {
+    program: 'kube-apiserver',
+    version: '--version',
+    conda: 'kubernetes-server etcd kubernetes-helm kubernetes-client docker-compose',
+    image: '',
+  },
 } as const;
 
 export type ServerName = keyof typeof SERVERS;
@@ -55,7 +61,7 @@ async function search(name: ServerName): Promise<Launcher | undefined> {
   if (await works(name, onPath)) return onPath;
   const installed = native(name, join(INSTALL_FOLDER, name, 'bin'));
   if ((await install(name)) && (await works(name, installed))) return installed;
-  const haveEngine = await succeeds('docker', ['info'], 5000);
+  const haveEngine = SERVERS[name].image !== '' && (await succeeds('docker', ['info'], 5000));
   if (haveEngine && (await succeeds('docker', ['pull', SERVERS[name].image], INSTALL_MS)))
     return docker(name);
   return undefined;
@@ -115,15 +121,19 @@ async function install(name: ServerName): Promise<boolean> {
     if (existsSync(done)) return true;
     rmSync(prefix, { recursive: true, force: true });
     const channel = ['--override-channels', '--channel', 'conda-forge'];
-    await exec(conda, ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, SERVERS[name].conda], {
-      timeout: INSTALL_MS,
-      env: {
-        ...process.env,
-        CONDA_PKGS_DIRS: join(INSTALL_FOLDER, 'packages'),
-        // With no network, give up in seconds.
-        ...{ MAMBA_REMOTE_MAX_RETRIES: '0', CONDA_REMOTE_MAX_RETRIES: '0' },
+    await exec(
+      conda,
+      ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, ...SERVERS[name].conda.split(' ')],
+      {
+        timeout: INSTALL_MS,
+        env: {
+          ...process.env,
+          CONDA_PKGS_DIRS: join(INSTALL_FOLDER, 'packages'),
+          // With no network, give up in seconds.
+          ...{ MAMBA_REMOTE_MAX_RETRIES: '0', CONDA_REMOTE_MAX_RETRIES: '0' },
+        },
       },
-    });
+    );
     mkdirSync(done);
     return true;
   } catch (error) {
