@@ -1,7 +1,8 @@
-import { create, type MessageInitShape } from '@bufbuild/protobuf';
-import { pastTurnTokens } from '@hermes/context';
+import { create, fromBinary, type MessageInitShape } from '@bufbuild/protobuf';
 import {
+  CallState,
   PastTurnSchema,
+  SessionSchema,
   type Caller,
   type PastTurn,
   type RunTurnResponseSchema,
@@ -9,6 +10,7 @@ import {
   type SkillCall,
   type Turn,
 } from '@hermes/proto';
+import type { Route } from '@hermes/router';
 import type { OpenSession } from '@hermes/sessions';
 import type { Parts } from './parts.js';
 
@@ -23,6 +25,18 @@ export interface ActiveTurn {
   session: OpenSession;
   turn: Turn;
   history: PastTurn[];
+  /** Set in a sub-agent's turn. */
+  scope?: AgentScope;
+  /** What the router made of the request, if this process asked it. */
+  route?: Route;
+}
+
+export interface AgentScope {
+  /** The only skills that it may use. */
+  skillIds: string[];
+  maxSteps: number;
+  /** 1 for an agent that the user's own turn called. */
+  depth: number;
 }
 
 /** Adds a paragraph of the runtime's own to the answer. */
@@ -37,6 +51,21 @@ export function callsOf({ ruleCall, steps }: Turn): SkillCall[] {
   return calls.filter((call) => call !== undefined);
 }
 
+/** The saved turn of the sub-agent that a call has started. */
+export function agentTurnOf({ agentSession }: SkillCall): Turn | undefined {
+  return agentSession.length > 0 ? fromBinary(SessionSchema, agentSession).turn : undefined;
+}
+
+export function isOver({ state }: SkillCall): boolean {
+  return state === CallState.SUCCEEDED || state === CallState.FAILED;
+}
+
+/** Puts back the references, so that the data that they stood for is neither kept twice nor shown to the model. */
+export function restoreReferences(call: SkillCall): void {
+  call.argumentsJson = call.writtenJson || call.argumentsJson;
+  call.writtenJson = '';
+}
+
 export function noteUse(turn: Turn, id: string): void {
   if (!turn.skillIds.includes(id)) turn.skillIds.push(id);
 }
@@ -45,6 +74,13 @@ export function noteUse(turn: Turn, id: string): void {
 export function closeTurn(state: Session, turn: Turn): PastTurn {
   const { caller, startedAt, request, attachedPaths, answer, skillIds, usage } = turn;
   state.turn = undefined;
+  const calls = callsOf(turn);
+  for (const call of calls) {
+    restoreReferences(call);
+    // Its summary says how far the sub-agent came.
+    if (call.agentSession.length > 0) call.state = CallState.FAILED;
+    call.agentSession = new Uint8Array();
+  }
   return create(PastTurnSchema, {
     caller,
     startedAt,
@@ -53,11 +89,7 @@ export function closeTurn(state: Session, turn: Turn): PastTurn {
     answer,
     skillIds,
     usage,
-    calls: callsOf(turn),
+    calls,
+    endedAt: Date.now(),
   });
-}
-
-/** Counted when first needed, so that a turn that a rule answers loads no tokenizer. */
-export function tokensOf(past: PastTurn): number {
-  return (past.tokens ||= pastTurnTokens(past));
 }

@@ -7,7 +7,11 @@ const SHORTEST_REQUEST_BYTES = 12;
 /** A skill that the model chose, and that then worked, is a confirmed use for the team's routing. */
 export async function learnFromTurn({ parts, turn, history, caller }: ActiveTurn): Promise<void> {
   const { catalog, config, logger } = parts;
-  if (!config.skill_runtime.skill_router.learn || Buffer.byteLength(turn.request) < SHORTEST_REQUEST_BYTES)
+  if (
+    turn.dryRun ||
+    !config.skill_runtime.skill_router.learn ||
+    Buffer.byteLength(turn.request) < SHORTEST_REQUEST_BYTES
+  )
     return;
   const worked = callsOf(turn).filter((call) => call.state === CallState.SUCCEEDED && call !== turn.ruleCall);
   // A skill that merely goes on from the last turn says little about these words.

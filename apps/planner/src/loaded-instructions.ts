@@ -18,7 +18,12 @@ export async function readPart(
 ): Promise<string> {
   const { executor, model } = active.parts;
   const whole = await executor.readSkill({ skill: refOf(skill), file }, active);
-  const { text, note } = partOf(whole.text, part, Math.floor((model?.promptLimit ?? 0) * PART_SHARE));
+  const { text, note } = partOf(
+    whole.text,
+    part,
+    Math.floor((model?.promptLimit ?? 0) * PART_SHARE),
+    file || undefined,
+  );
   return (file ? text : instructionsFor(skill, text)) + note;
 }
 

@@ -1,34 +1,37 @@
 import { create } from '@bufbuild/protobuf';
 import { countTokens, promptTokens } from '@hermes/context';
 import type { ChatRequest, Model, ModelReply } from '@hermes/model';
+import { quotasOf } from '@hermes/policy';
 import { Ending, StepSchema, UsageSchema, type Step, type Turn } from '@hermes/proto';
-import { say, type ActiveTurn, type Events } from './active-turn.js';
-import { nextRequest } from './model-request.js';
-import { askApproval } from './pause.js';
-import { prepareContext } from './prepare-context.js';
-import { awaitsApproval, performCall, replyFor } from './skill-call.js';
-import { takeToolCall } from './tool-calls.js';
+import { callsOf, say, type ActiveTurn, type Events } from './active-turn.js';
+import { narrowAfter, nextRequest } from './model-request.js';
+import { isStuck } from './repeats.js';
+import { answerToolCalls } from './tool-calls.js';
 
 const CALL_CUT_OFF =
   'Error: this call was cut off at model.max_tokens, and did not run. Send less in each call.';
 
 /** The one loop. It works only from the saved turn, so it goes on the same after a pause or a crash. */
 export async function* runModelLoop(active: ActiveTurn, model: Model): Events<Ending> {
-  const { parts, session, turn } = active;
-  if (turn.steps.length === 0) await prepareContext(active, model);
+  const { parts, session, turn, caller, scope } = active;
+  const quotas = quotasOf(parts.platform);
   for (;;) {
-    for (const call of turn.steps.at(-1)?.toolCalls ?? []) {
-      if (call.reply === undefined && !call.skillCall) yield* takeToolCall(active, call);
-      if (call.reply !== undefined || !call.skillCall) continue;
-      if (awaitsApproval(active, call.skillCall)) return yield* askApproval(turn, call.skillCall);
-      call.reply = replyFor(parts, call.skillCall, yield* performCall(active, call.skillCall));
-    }
-    if (turn.steps.length >= parts.config.agent.max_steps) return Ending.MAX_STEPS;
+    const paused = yield* answerToolCalls(active, turn.steps.at(-1)?.toolCalls ?? []);
+    if (paused) return paused;
+    if (turn.steps.length >= (scope?.maxSteps ?? parts.config.agent.max_steps)) return Ending.MAX_STEPS;
+    if (isStuck(turn)) return callsOf(turn).at(-1)?.errorClass === 'rights' ? Ending.REFUSED : Ending.STUCK;
 
     const request = await nextRequest(active, model);
     if (turn.steps.length > 0) await session.save();
-    const reply = yield* streamReply(active, model, request);
-    addUsage(turn, request, reply);
+    await quotas.checkTokens(caller);
+    let reply: ModelReply;
+    try {
+      reply = yield* streamReply(active, model, request);
+    } catch (error) {
+      if (narrowAfter(active, request, error)) continue;
+      throw error;
+    }
+    quotas.spendTokens(caller, addUsage(turn, request, reply));
     const cutOffAgain = reply.cutOff && turn.steps.at(-1)?.toolCalls.at(-1)?.reply === CALL_CUT_OFF;
     if (reply.toolCalls.length > 0 && !cutOffAgain) turn.steps.push(stepOf(reply));
     else if (reply.cutOff) {
@@ -78,13 +81,17 @@ function stepOf({ text, toolCalls, providerFields, cutOff }: ModelReply): Step {
   });
 }
 
-function addUsage(turn: Turn, request: ChatRequest, reply: ModelReply): void {
+/** Returns the tokens that the call took. */
+function addUsage(turn: Turn, request: ChatRequest, reply: ModelReply): number {
   const usage = (turn.usage ??= create(UsageSchema));
   const written = (): string =>
     reply.text + reply.toolCalls.map((call) => call.name + call.arguments).join('');
+  const prompt = reply.usage?.promptTokens ?? promptTokens(request);
+  const completion = reply.usage?.completionTokens ?? countTokens(written());
   usage.modelCalls++;
-  usage.promptTokens += reply.usage?.promptTokens ?? promptTokens(request);
-  usage.completionTokens += reply.usage?.completionTokens ?? countTokens(written());
+  usage.promptTokens += prompt;
+  usage.completionTokens += completion;
   usage.cachedTokens += reply.usage?.cachedTokens ?? 0;
   usage.skillTokens += turn.skillTokens;
+  return prompt + completion;
 }

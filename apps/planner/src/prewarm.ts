@@ -56,7 +56,7 @@ export function prewarm(
     .flatMap(([id, chance]) =>
       catalog
         .usable([id], caller)
-        .filter(({ run }) => run.case)
+        .filter(({ run }) => run.case && run.case !== 'agent')
         .map((skill) => ({ skill: refOf(skill), chance })),
     )
     .slice(0, most);

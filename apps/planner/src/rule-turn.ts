@@ -1,67 +1,38 @@
-import { create } from '@bufbuild/protobuf';
-import { oneSentence, refOf } from '@hermes/context';
-import { messageOf } from '@hermes/errors';
-import { isRepeatable } from '@hermes/policy';
-import { CallState, Ending, SkillCallSchema, type Caller, type Skill, type SkillCall } from '@hermes/proto';
-import { checkArguments, schemaProblem } from '@hermes/skill-format';
+import { oneSentence } from '@hermes/context';
+import { CallState, Ending, type Caller, type SkillCall } from '@hermes/proto';
 import { say, type ActiveTurn, type Events } from './active-turn.js';
+import { outcomeOf } from './call-results.js';
 import type { Parts } from './parts.js';
-import { askApproval, pause } from './pause.js';
 import { routeTurn } from './prepare-context.js';
-import { missingSlot } from './rules.js';
-import { awaitsApproval, performCall } from './skill-call.js';
+import { runPlan } from './run-plan.js';
+import { plannedCall } from './skill-call.js';
+import { wordsFor } from './wording.js';
 
 const SUGGESTED = 3;
 
 /** The call that a trigger makes of the request, if one matches. */
 export function matchRule({ catalog }: Parts, request: string, caller: Caller): SkillCall | undefined {
-  const match = catalog.rules.match(request, (id) => {
-    const skill = catalog.find(id, caller)?.skill;
-    // One team must not be able to capture another's requests by sharing a skill.
-    return skill && (!skill.team || skill.team === caller.team) ? skill : undefined;
-  });
-  if (!match) return undefined;
-  const { skill, args } = match;
-  return create(SkillCallSchema, {
-    skill: refOf(skill),
-    argumentsJson: JSON.stringify(args),
-    state: CallState.PLANNED,
-    repeatable: isRepeatable(skill),
-  });
+  const match = catalog.rules.match(request, (id) => catalog.find(id, caller)?.skill);
+  return match && plannedCall(match.skill, match.args);
 }
 
 /** Answers by rule. Returns nothing if the rule failed and the model should try instead. */
 export async function* runRule(active: ActiveTurn, call: SkillCall): Events<Ending | undefined> {
-  const { parts, turn, caller } = active;
-  const [skill] = parts.catalog.usable([call.skill?.id ?? ''], caller);
-  if (skill && call.state === CallState.PLANNED && !call.approved) {
-    // A broken schema has no slots to ask for, and fails the call just below.
-    const missing = schemaProblem(skill.parametersJson || '{}')
-      ? undefined
-      : missingSlot(skill, JSON.parse(call.argumentsJson) as Record<string, unknown>);
-    const wayOut = call.repeatable ? '' : ' Say "cancel" to stop.';
-    if (missing)
-      return yield* pause(turn, missing.question + wayOut, { case: 'missingParameter', value: missing.name });
-    fillDefaults(call, skill);
-  }
-  if (awaitsApproval(active, call)) return yield* askApproval(turn, call);
+  const { parts, turn } = active;
+  const paused = yield* runPlan(active, [call]);
+  if (paused) return paused;
+  if (turn.dryRun && call.skipped) return Ending.ANSWERED;
 
-  const result = yield* performCall(active, call);
+  const result = await outcomeOf(active, call);
   if (call.state === CallState.SUCCEEDED || call.declined) {
-    yield say(turn, call.declined ? 'All right, I did not run it.' : inWords(result));
+    const answer = call.declined ? wordsFor(turn).declined : inWords(result);
+    yield say(turn, [answer, ...call.notices].join('\n'));
     return Ending.ANSWERED;
   }
+  if (call.errorClass === 'rights') return Ending.REFUSED;
   if (parts.model) return undefined;
   yield say(turn, `${call.skill?.id} failed: ${result}`);
   return Ending.RULE_FAILED;
-}
-
-function fillDefaults(call: SkillCall, skill: Skill): void {
-  try {
-    call.argumentsJson = JSON.stringify(checkArguments(skill, JSON.parse(call.argumentsJson)));
-  } catch (error) {
-    Object.assign(call, { state: CallState.FAILED, summary: messageOf(error) });
-  }
 }
 
 /** With no model to word it, a result speaks for itself: as its `_display` or `summary`, if it has one. */
@@ -72,14 +43,14 @@ function inWords(resultJson: string): string {
     const words = result?._display ?? result?.summary;
     return typeof words === 'string' ? words : JSON.stringify(result, null, 2);
   } catch {
-    return resultJson; // Only its summary was left, after a crash.
+    return resultJson; // Only its summary is left.
   }
 }
 
 /** What can honestly be said of a request that needs a model, when there is none. */
 export async function* suggestSkills(active: ActiveTurn): Events<Ending> {
   const { parts, turn, caller } = active;
-  const { ranked } = await routeTurn(active, SUGGESTED);
+  const { ranked } = (active.route = await routeTurn(active, SUGGESTED));
   const skills = parts.catalog.usable(
     ranked.map(({ id }) => id),
     caller,

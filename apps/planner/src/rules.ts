@@ -1,5 +1,6 @@
+import { fromWords, schemaOf } from '@hermes/plans';
 import type { Skill } from '@hermes/proto';
-import { compileTrigger, type JsonSchema } from '@hermes/skill-format';
+import { compileTrigger } from '@hermes/skill-format';
 
 /** A longer request has more in it than a rule should answer, and gives a slow pattern more to chew on. */
 const MAX_REQUEST_CHARS = 300;
@@ -50,43 +51,7 @@ export class Rules {
   }
 }
 
-function schemaOf(skill: Skill): JsonSchema {
-  return JSON.parse(skill.parametersJson || '{}') as JsonSchema;
-}
-
 /** A user's words as the type that the parameter wants. What does not convert is left for the schema to refuse. */
 export function slotValue(skill: Skill, name: string, words: string): unknown {
-  const convert = (text: string, schema: JsonSchema = {}): unknown => {
-    const types = [schema.type].flat();
-    const option = [schema.enum ?? []]
-      .flat()
-      .find((value) => String(value).toLowerCase() === text.toLowerCase());
-    if (option !== undefined) return option;
-    if (types.includes('string')) return text;
-    if (types.includes('array'))
-      return text.split(/[,，、]/).map((item) => convert(item.trim(), schema.items));
-    if (types.includes('boolean') && /^(yes|true|on|no|false|off)$/i.test(text))
-      return /^(yes|true|on)$/i.test(text);
-    const isNumber =
-      /^[+-]?(\d+|[1-9]\d{0,2}(,\d{3})+)?(\.\d+)?(e[+-]?\d+)?$/i.test(text) && /^[+-]?\.?\d/.test(text);
-    return isNumber && (types.includes('number') || types.includes('integer'))
-      ? Number(text.replaceAll(',', ''))
-      : text;
-  };
-  return convert(words.trim(), schemaOf(skill).properties?.[name]);
-}
-
-/** The first required argument that has neither a value nor a default, and how to ask for it. */
-export function missingSlot(
-  skill: Skill,
-  args: Record<string, unknown>,
-): { name: string; question: string } | undefined {
-  const { required = [], properties = {} } = schemaOf(skill);
-  const name = required.find((key) => args[key] === undefined && properties[key]?.default === undefined);
-  if (name === undefined) return undefined;
-  const { description, enum: options } = properties[name] ?? {};
-  const hint = [description?.replace(/\.$/, ''), options && `one of: ${options.join(', ')}`]
-    .filter(Boolean)
-    .join('; ');
-  return { name, question: `What is the ${name.replaceAll('_', ' ')}?${hint && ` (${hint})`}` };
+  return fromWords(words, schemaOf(skill).properties?.[name]);
 }

@@ -1,65 +1,61 @@
-import { create } from '@bufbuild/protobuf';
-import { describeInFull, describeInOneLine, functionName, refOf } from '@hermes/context';
-import { HermesError, messageOf, toHermesError } from '@hermes/errors';
-import { isRepeatable } from '@hermes/policy';
-import { CallState, SkillCallSchema, type Skill, type SkillCall, type ToolCall } from '@hermes/proto';
-import { noteUse, type ActiveTurn, type Events } from './active-turn.js';
-import { checkCall } from './check-call.js';
-import { keepLoaded, loadedSkill, readPart } from './loaded-instructions.js';
+import { functionName } from '@hermes/context';
+import { HermesError, toHermesError } from '@hermes/errors';
+import { namesIn, planProblem } from '@hermes/plans';
+import type { Ending, ToolCall } from '@hermes/proto';
+import type { ActiveTurn, Events } from './active-turn.js';
+import { callsSoFar, replyFor } from './call-results.js';
+import { keepLoaded } from './loaded-instructions.js';
+import { findSkills, loadSkill, queryResult, requireSkill } from './look-up.js';
+import { failedTooOften, plannedIn, setReply } from './repeats.js';
+import { runPlan } from './run-plan.js';
+import { plannedCall } from './skill-call.js';
+import { argumentsOf, runRequestOf, stringIn, type RunRequest } from './tool-arguments.js';
+import { announcePlan } from './turn-events.js';
 
-type Arguments = Record<string, unknown>;
+/** Gives each call of one reply of the model its answer, unless the turn must pause. The reply's runs are one plan. */
+export async function* answerToolCalls(active: ActiveTurn, calls: ToolCall[]): Events<Ending | undefined> {
+  const { turn } = active;
+  const fresh = calls.filter((call) => call.reply === undefined && !call.skillCall);
+  for (const call of fresh) yield* takeToolCall(active, call);
+  if (plannedIn(fresh).length > 0 && !refusePlan(active, calls)) yield announcePlan(active, plannedIn(calls));
 
-const FOUND = 10;
-const FOUND_IN_FULL = 3;
-
-/**
- * Answers a search or a load, or checks a run and records it as planned. Whatever is wrong with the
- * call becomes its reply, in words that the model can act on.
- */
-export async function* takeToolCall(active: ActiveTurn, call: ToolCall): Events {
-  try {
-    const args = argumentsOf(call);
-    if (call.name === 'find_skills') call.reply = await findSkills(active, stringIn(args, 'query'));
-    else if (call.name === 'load_skill') call.reply = yield* loadSkill(active, args);
-    else if (call.name === 'run_skill')
-      call.skillCall = await planCall(active, stringIn(args, 'skill'), skillArguments(args));
-    else call.skillCall = await planCall(active, skillNamed(active, call.name), args);
-  } catch (error) {
-    active.signal.throwIfAborted();
-    call.reply = `Error: ${toHermesError(error).message}`;
-  }
-}
-
-function argumentsOf(call: ToolCall): Arguments {
-  try {
-    const args: unknown = JSON.parse(call.argumentsJson);
-    if (typeof args === 'object' && !Array.isArray(args)) return { ...args };
-    throw new Error('it is not an object');
-  } catch (error) {
-    // Servers parse the calls in the history, and would refuse every later request.
-    call.argumentsJson = '{}';
-    throw new HermesError(
-      'invalid_arguments',
-      `The arguments of ${call.name} are not a JSON object: ${messageOf(error)}. Call it again.`,
+  const plan = plannedIn(calls);
+  const paused = yield* runPlan(active, plan);
+  if (paused) return paused;
+  for (const call of calls) {
+    if (call.reply !== undefined || !call.skillCall) continue;
+    const reply = await replyFor(active, call.skillCall, plan);
+    setReply(
+      turn,
+      call,
+      [reply, failedTooOften(turn, call.skillCall.skill?.id ?? '')].filter(Boolean).join('\n'),
     );
   }
+  return undefined;
 }
 
-function stringIn(args: Arguments, name: string): string {
-  const value = args[name];
-  if (typeof value === 'string' && value.trim() !== '') return value.trim();
-  throw new HermesError('invalid_arguments', `"${name}" is required, as a string.`);
-}
-
-/** Models also put a skill's arguments in a string, or beside `skill`. Either means one thing only. */
-function skillArguments(args: Arguments): unknown {
-  const given =
-    args.arguments ??
-    Object.fromEntries(Object.entries(args).filter(([key]) => key !== 'skill' && key !== 'arguments'));
+/** Answers a search or a load, or records a run as planned. Whatever is wrong with the call becomes its reply. */
+async function* takeToolCall(active: ActiveTurn, call: ToolCall): Events {
+  const { turn } = active;
   try {
-    return typeof given === 'string' ? JSON.parse(given.trim() || '{}') : given;
-  } catch {
-    return given;
+    const args = argumentsOf(call);
+    if (call.name === 'find_skills') setReply(turn, call, await findSkills(active, stringIn(args, 'query')));
+    else if (call.name === 'load_skill') {
+      const file = typeof args.file === 'string' ? args.file.trim() : '';
+      setReply(
+        turn,
+        call,
+        (await queryResult(active, file)) ?? (yield* loadSkill(active, stringIn(args, 'skill'), file)),
+      );
+    } else {
+      const request = runRequestOf(
+        call.name === 'run_skill' ? args : { skill: skillNamed(active, call.name), arguments: args },
+      );
+      await planCall(active, call, request);
+    }
+  } catch (error) {
+    active.signal.throwIfAborted();
+    setReply(turn, call, `Error: ${toHermesError(error).message}`);
   }
 }
 
@@ -75,66 +71,36 @@ function skillNamed({ parts, turn, caller }: ActiveTurn, name: string): string {
   );
 }
 
-function offer({ turn }: ActiveTurn, skill: Skill): void {
-  if (!turn.offered.some(({ id }) => id === skill.id)) turn.offered.push(refOf(skill));
-}
-
-async function findSkills(active: ActiveTurn, query: string): Promise<string> {
-  const { catalog } = active.parts;
-  const { ranked } = await catalog.route({ query, limit: FOUND }, active.caller);
-  const skills = catalog.usable(
-    ranked.map(({ id }) => id),
-    active.caller,
-  );
-  for (const skill of skills.slice(0, FOUND_IN_FULL)) offer(active, skill);
-  const found = skills.map((skill, rank) =>
-    rank < FOUND_IN_FULL ? describeInFull(skill) : describeInOneLine(skill),
-  );
-  return (
-    found.join('\n') || 'No skill matches. Try other words, or tell the user that you have no skill for it.'
-  );
-}
-
-async function* loadSkill(active: ActiveTurn, args: Arguments): Events<string> {
-  const {
-    parts,
-    turn,
-    caller,
-    session: { state },
-  } = active;
-  const { skill, unavailable } = await parts.catalog.require(stringIn(args, 'skill'), caller);
-  if (unavailable) throw new HermesError('not_runnable', `${skill.id} cannot be used here: ${unavailable}.`);
-  const file = typeof args.file === 'string' && !/^(\.\/)?skill\.md$/i.test(args.file) ? args.file : '';
-  const part = Math.max(1, Math.trunc(Number(args.part)) || 1);
-  const text = file || skill.hasInstructions ? await readPart(active, skill, file, part) : '';
-
-  offer(active, skill);
-  noteUse(turn, skill.id);
-  yield { case: 'skillLoaded', value: skill.id };
-  if (file || part > 1) return text;
-  if (text) keepLoaded(state, loadedSkill(skill, text));
-  return `${describeInFull(skill, { instructionsShown: true })}\n${text}`.trimEnd();
-}
-
-async function planCall(active: ActiveTurn, id: string, args: unknown): Promise<SkillCall> {
-  const entry = await active.parts.catalog.require(id, active.caller);
-  const { skill } = entry;
-  try {
-    const argumentsJson = JSON.stringify(checkCall(active.parts, entry, args));
-    const briefed = active.turn.briefed.find((loaded) => loaded.skill?.id === skill.id);
-    if (briefed) keepLoaded(active.session.state, briefed);
-    return create(SkillCallSchema, {
-      skill: refOf(skill),
-      argumentsJson,
-      state: CallState.PLANNED,
-      repeatable: isRepeatable(skill),
-    });
-  } catch (error) {
-    if (toHermesError(error).code !== 'invalid_arguments') throw error;
-    // The model may never have seen the schema.
-    throw new HermesError(
-      'invalid_arguments',
-      `${messageOf(error)} Nothing was run. Its schema: ${skill.parametersJson || '{}'}`,
-    );
+async function planCall(
+  active: ActiveTurn,
+  call: ToolCall,
+  { id, args, after, ...fields }: RunRequest,
+): Promise<void> {
+  const { turn, session } = active;
+  const { skill } = await requireSkill(active, id);
+  const barred = failedTooOften(turn, skill.id);
+  if (barred) {
+    call.fruitless = true;
+    throw new HermesError('conflict', barred);
   }
+  const briefed = turn.briefed.find((loaded) => loaded.skill?.id === skill.id);
+  if (briefed) keepLoaded(session.state, briefed);
+  call.skillCall = {
+    ...plannedCall(skill, args),
+    ...fields,
+    after: [...new Set([...after, ...namesIn(args)])],
+  };
+}
+
+/** A plan with a cycle or an unknown reference is refused whole. */
+function refusePlan(active: ActiveTurn, calls: ToolCall[]): boolean {
+  const plan = plannedIn(calls);
+  const earlier = callsSoFar(active).filter((call) => call.name && !plan.includes(call));
+  const known = [...earlier.map(({ name }) => name), ...active.session.state.results.map(({ path }) => path)];
+  const problem = planProblem(plan, known);
+  for (const call of problem ? calls.filter(({ skillCall }) => skillCall) : []) {
+    call.skillCall = undefined;
+    setReply(active.turn, call, `Error: ${problem} No call of this reply was run.`);
+  }
+  return !!problem;
 }

@@ -6,7 +6,7 @@ export { memoriesText } from './memories.js';
 export { isInstruction, messagesOf, sentencesOf, type Message } from './messages.js';
 export { buildPrompt, pastTurnTokens, systemText, type PromptInput } from './prompt.js';
 export { buildResidentIndex, buildWholeIndex, wholeCatalogLimit } from './resident-index.js';
-export { partOf, shapeResult, summarise, withoutDisplay } from './results.js';
+export { partOf, shapeResult, showPart, summarise, withoutDisplay } from './results.js';
 export { describeInFull, describeInOneLine, instructionsFor, oneSentence, refOf } from './skill-text.js';
 export { abridged, countTokens } from './tokens.js';
 export { functionName, nativeTool, TOOLS } from './tools.js';

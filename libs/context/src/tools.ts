@@ -14,15 +14,22 @@ export const TOOLS: ToolDefinition[] = [
   tool('find_skills', 'Search all skills by what you need done.', { query: { type: 'string' } }, ['query']),
   tool(
     'load_skill',
-    "Read a skill's parameters and instructions, or one of its files.",
-    { skill: { type: 'string' }, file: { type: 'string' }, part: { type: 'integer' } },
+    "Read a skill's parameters and instructions, or one of its files. Runs nothing.",
+    { skill: { type: 'string' }, file: { type: 'string' } },
     ['skill'],
   ),
   tool(
     'run_skill',
-    'Run a skill, given its id.',
-    // Said outright, or a server that constrains output to the schema allows only {}.
-    { skill: { type: 'string' }, arguments: { type: 'object', additionalProperties: true } },
+    'Run a skill by id. Calls in one reply run together. To chain them, name one with "as"; others may put ' +
+      '"{{result:NAME.field}}" in arguments, and your answer may cite [NAME]. "{{ask:QUESTION}}" asks the user for a value.',
+    {
+      skill: { type: 'string' },
+      // Said outright, or a server that constrains output to the schema allows only {}.
+      arguments: { type: 'object', additionalProperties: true },
+      as: { type: 'string' },
+      after: { type: 'array', items: { type: 'string' } },
+      priority: { type: 'integer' },
+    },
     ['skill', 'arguments'],
   ),
 ];

@@ -1,1 +1,7 @@
-export {};
+export { classOf, withoutStack, type ErrorClass } from './failures.js';
+export { intentOf } from './intent.js';
+export { inOrder, planProblem } from './order.js';
+export { select } from './paths.js';
+export { fillReferences, namesIn, questionIn } from './references.js';
+export { missingFrom, plainName, repairArguments, schemaOf } from './repair.js';
+export { fromWords } from './values.js';

@@ -9,6 +9,7 @@ export interface JsonSchema {
   $schema?: string;
   type?: string | string[];
   description?: string;
+  format?: string;
   properties?: Record<string, JsonSchema>;
   required?: string[];
   items?: JsonSchema;

@@ -22,7 +22,10 @@ const PING = nodeSkill('ping', '() => "pong"');
 
 async function setUp(script, { files = { ...ADD, ...PING }, env = {} } = {}) {
   const model = await scripted(script);
-  const agent = await startAgent({ skills: [scratchFolder(files)], env: { ...model.env, ...env } });
+  const agent = await startAgent({
+    skills: [scratchFolder(files)],
+    env: { HERMES_SECURITY_AUTO_APPROVE: '*', ...model.env, ...env },
+  });
   return { agent, model, lastSeen: () => model.requests.at(-1).messages.at(-1).content };
 }
 
@@ -85,7 +88,7 @@ describe('the loop', () => {
     const { agent, model } = await setUp(() => runSkill('ping'), { env: { HERMES_AGENT_MAX_STEPS: '3' } });
     const { ending, text } = await agent.ask('hello');
     expect([ending, model.requests.length]).toEqual([Ending.MAX_STEPS, 3]);
-    expect(text).toContain('Run so far: ping.');
+    expect(text).toContain('Done: ping.');
   });
 
   test('stops a skill at its timeout, and the next call gets a new process', async () => {
@@ -96,7 +99,7 @@ describe('the loop', () => {
     );
     await agent.ask('hello');
     expect(model.requests[1].messages.at(-1).content).toBe(
-      'Error: spin was stopped after 3000 ms (its timeout_ms).',
+      'Error: spin was stopped after 3000 ms (its timeout_ms).\n[transient] It may work later.',
     );
     expect(lastSeen()).toBe('"rested"');
   });

@@ -10,13 +10,24 @@ interface Options extends TurnOptions {
   attach?: string[];
 }
 
-const FAILURES = [Ending.RULE_FAILED, Ending.MAX_STEPS, Ending.TIMED_OUT, Ending.CANCELLED];
+const FAILURES = [
+  Ending.RULE_FAILED,
+  Ending.MAX_STEPS,
+  Ending.TIMED_OUT,
+  Ending.CANCELLED,
+  Ending.STUCK,
+  Ending.REFUSED,
+];
 
 export function addConversationCommands(program: Command): void {
   withOptions(program.command('ask'))
     .description('answer one request')
     .argument('<text...>', 'the request')
-    .addHelpText('after', '\nExample:\n  hsr ask "total the revenue column" --attach sales.xlsx')
+    .option('--dry-run', 'show the plan, and run nothing that has side effects')
+    .addHelpText(
+      'after',
+      '\nExamples:\n  hsr ask "total the revenue column" --attach sales.xlsx\n  hsr ask "save the action items as todo.md" --attach notes.md --dry-run',
+    )
     .action(ask);
   withOptions(program.command('chat'))
     .description('hold a conversation; Ctrl-C stops a turn, Ctrl-D leaves')

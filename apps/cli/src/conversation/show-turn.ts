@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { Ending, type CallOutcome, type TurnFinished, type Usage } from '@hermes/proto';
+import { Ending, type CallOutcome, type PlanStep, type TurnFinished } from '@hermes/proto';
 import type { Connection } from '../connect.js';
 import { counted, notify, plain } from '../output.js';
 import { saveFile, type LocalAttachment } from './files.js';
@@ -7,12 +7,13 @@ import { saveFile, type LocalAttachment } from './files.js';
 export interface TurnOptions {
   session?: string;
   out: string;
+  dryRun?: boolean;
 }
 
 /** Runs one turn: the answer goes to standard output as it comes, and all else to standard error. */
 export async function showTurn(
   connection: Connection,
-  { session, out, text, attachments }: TurnOptions & { text: string; attachments: LocalAttachment[] },
+  { session, out, dryRun, text, attachments }: TurnOptions & { text: string; attachments: LocalAttachment[] },
   signal: AbortSignal,
 ): Promise<{ ending: Ending; sessionId: string }> {
   const { planner, call } = connection;
@@ -31,12 +32,17 @@ export async function showTurn(
   try {
     // One at a time, as together they may be more than one message holds.
     for (const file of attachments) await planner.putFile({ sessionId, ...file }, { ...call, signal });
-    for await (const { event } of planner.runTurn({ sessionId, text }, { ...call, signal })) {
+    for await (const { event } of planner.runTurn(
+      { sessionId, text, dryRun, explain: true },
+      { ...call, signal },
+    )) {
       ranAny ||= event.case === 'callFinished';
       if (event.case === 'text') {
         process.stdout.write(plain(event.value));
         midLine = !event.value.endsWith('\n');
       } else if (event.case === 'skillLoaded') note(`· read ${event.value}`);
+      else if (event.case === 'plan' && event.value.steps.length > 1)
+        note(`· plan: ${event.value.steps.map(describeStep).join(', ')}`);
       else if (event.case === 'callFinished') note(describeCall(event.value));
       else if (event.case === 'finished') finished = event.value;
     }
@@ -57,7 +63,15 @@ export async function showTurn(
     const { content } = await planner.getFile({ sessionId, path }, call);
     notify(`· saved ${saveFile(out, path, content)}`);
   }
-  if (finished?.usage && !signal.aborted) notify(await describeSaving(connection, finished.usage));
+  if (finished && !signal.aborted) {
+    const { ending, steps, restsOn } = finished;
+    const basis = steps
+      .filter(({ number }) => restsOn.includes(number))
+      .map((step) => describeStep({ ...step, after: [] }));
+    if (ending === Ending.ANSWERED && steps.length > 1 && basis.length > 0)
+      notify(`· the answer rests on ${basis.join(', ')}`);
+    notify(describeSaving(finished));
+  }
   return { ending: finished?.ending ?? Ending.CANCELLED, sessionId };
 }
 
@@ -67,13 +81,13 @@ function describeCall({ skillId, failure, milliseconds }: CallOutcome): string {
     : `· ran ${skillId} (${Math.round(milliseconds)} ms)`;
 }
 
-/** The other way makes the same model calls, and at least one, each with every skill in place of our index and brief. */
-async function describeSaving(
-  { catalog, call }: Connection,
-  { modelCalls, promptTokens, skillTokens }: Usage,
-): Promise<string> {
-  const { skills, tokens, estimated } = await catalog.measureCatalog({}, call);
-  const everything = Math.max(0, promptTokens - skillTokens) + tokens * Math.max(1, modelCalls);
+function describeStep({ intent, name, after }: PlanStep): string {
+  return `${intent?.action}${name && ` [${name}]`}${after.length > 0 ? ` after ${after.join(' and ')}` : ''}`;
+}
+
+function describeSaving({ usage, explanation }: TurnFinished): string {
+  const { modelCalls = 0, promptTokens = 0 } = usage ?? {};
+  const { tokensWithAllSkills: everything = 0, skills = 0, estimated } = explanation ?? {};
   const shown = (estimated ? Number(everything.toPrecision(2)) : everything).toLocaleString('en-US');
   const how = modelCalls > 0 ? ` in ${counted(modelCalls, 'model call')}` : '';
   return `· ${counted(promptTokens, 'token')} sent${how}; loading all ${counted(skills, 'skill')} would have sent ${estimated ? 'about ' : ''}${shown}`;

@@ -1,0 +1,46 @@
+import { create } from '@bufbuild/protobuf';
+import { TurnExplanationSchema, type TurnExplanation } from '@hermes/proto';
+import type { ActiveTurn } from './active-turn.js';
+import { zonesOf } from './model-request.js';
+
+const CONSIDERED = 8;
+
+/** The skills that were considered, the prompt's zones, and what loading every skill would have cost. */
+export function explainTurn(active: ActiveTurn): TurnExplanation {
+  const { parts, caller, turn } = active;
+  const { modelCalls = 0, promptTokens = 0, skillTokens = 0 } = turn.usage ?? {};
+  const skills = [...parts.catalog.offered(caller)];
+  const { tokens, estimated } = parts.catalog.size.measure(skills);
+  return create(TurnExplanationSchema, {
+    considered: considered(active),
+    zones: modelCalls > 0 ? { ...zonesOf(active) } : {},
+    // The other way makes the same model calls, and at least one, each with every skill in place of our index and brief.
+    tokensWithAllSkills: Math.max(0, promptTokens - skillTokens) + tokens * Math.max(1, modelCalls),
+    skills: skills.length,
+    estimated,
+  });
+}
+
+function considered({
+  parts,
+  turn,
+  route,
+}: ActiveTurn): { id: string; confidence: number; selected: boolean; why: string }[] {
+  const { threshold, top_k: topK } = parts.config.skill_runtime.skill_router;
+  const ruled = turn.ruleCall?.skill?.id;
+  const ranked = route?.ranked.slice(0, CONSIDERED) ?? [];
+  const offered = turn.offered.map(({ id }) => id);
+  const whyOf = (id: string, confidence: number): string => {
+    if (id === ruled) return 'One of its triggers matched the whole request.';
+    if (route?.selected.includes(id))
+      return `It is among the best ${topK} matches, and over the threshold of ${threshold}.`;
+    if (offered.includes(id)) return 'The model looked it up, or it was already in use.';
+    return confidence < threshold
+      ? `It is under the threshold of ${threshold}.`
+      : `It is outside the best ${topK} matches.`;
+  };
+  return [...new Set([...(ruled ? [ruled] : []), ...ranked.map(({ id }) => id), ...offered])].map((id) => {
+    const confidence = id === ruled ? 1 : (route?.ranked.find((skill) => skill.id === id)?.confidence ?? 0);
+    return { id, confidence, selected: id === ruled || offered.includes(id), why: whyOf(id, confidence) };
+  });
+}

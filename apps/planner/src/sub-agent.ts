@@ -1,0 +1,194 @@
+import { randomUUID } from 'node:crypto';
+import { create, fromBinary, toBinary } from '@bufbuild/protobuf';
+import { buildBrief, countTokens, refOf } from '@hermes/context';
+import { HermesError, toHermesError } from '@hermes/errors';
+import { isRepeatable } from '@hermes/policy';
+import {
+  Effect,
+  Ending,
+  ExecuteResponseSchema,
+  SessionSchema,
+  TurnSchema,
+  UsageSchema,
+  type Agent,
+  type Caller,
+  type ExecuteResponse,
+  type Session,
+  type Skill,
+  type SkillCall,
+  type Turn,
+} from '@hermes/proto';
+import { withDeadline, type Call } from '@hermes/rpc';
+import { applyChanges } from '@hermes/workspace';
+import type { ActiveTurn, Events } from './active-turn.js';
+import { withdrawApprovals } from './approvals/in-turn.js';
+import { runModelLoop } from './model-loop.js';
+import type { Parts } from './parts.js';
+import { callsAwaitingApproval } from './pause.js';
+import { earlyEndReport, progressOf } from './reports.js';
+
+const MAX_DEPTH = 3;
+
+interface Job {
+  skill: Skill;
+  argumentsJson: string;
+  workspace: Session;
+}
+
+/**
+ * Runs a `run: agent` skill as a turn of its own, for the same caller. Within a turn its session is
+ * saved in the parent's call, so it can pause and be resumed. Elsewhere there is nobody to ask.
+ */
+export async function runAgent(
+  parts: Parts,
+  job: Job,
+  { caller, signal: outer }: Call,
+  parent?: { active: ActiveTurn; call: SkillCall },
+): Promise<ExecuteResponse> {
+  const { skill, workspace } = job;
+  const { model, config } = parts;
+  const depth = (parent?.active.scope?.depth ?? 0) + 1;
+  if (!model) throw new HermesError('not_runnable', `${skill.id} is an agent, and no model is attached.`);
+  if (depth > MAX_DEPTH)
+    throw new HermesError(
+      'not_runnable',
+      `${skill.id} was not started: agents may be nested ${MAX_DEPTH} deep.`,
+    );
+
+  const agent = skill.run.value as Agent;
+  const skills = skillsOf(parts, skill, caller);
+  const saved = parent?.call.agentSession;
+  const state = saved?.length ? fromBinary(SessionSchema, saved) : newSession(job, agent, skills, caller);
+  const turn = state.turn as Turn;
+  const before = (state.files = skill.workspace ? workspace.files : []);
+  let handedOver = before;
+  const keep = (): void => {
+    if (skill.workspace) workspace.files = applyChanges(workspace.files, ...changes(handedOver, state.files));
+    handedOver = state.files;
+    if (!parent) return;
+    moveUsage(turn, parent.active.turn);
+    parent.call.summary = progressOf(turn);
+    parent.call.agentSession = toBinary(SessionSchema, state);
+  };
+  const save = async (): Promise<void> => (keep(), parent?.active.session.save());
+
+  const ms = skill.timeoutMs || config.agent.turn_timeout_seconds * 1000;
+  const { signal, release } = withDeadline(
+    outer,
+    ms,
+    () => new HermesError('timeout', `${skill.id} was stopped after ${ms} ms.`),
+  );
+  const scope = {
+    skillIds: skills.map(({ id }) => id),
+    maxSteps: agent.maxSteps || config.agent.max_steps,
+    depth,
+  };
+  const session = { state, save, history: async () => [], release: async () => {} };
+  let outcome: Outcome;
+  try {
+    outcome = outcomeOf(
+      turn,
+      await toEnd(turn, runModelLoop({ parts, caller, signal, session, turn, history: [], scope }, model)),
+    );
+    if (turn.pause && !parent) await withdrawApprovals(parts, caller, callsAwaitingApproval(turn));
+  } catch (error) {
+    outer.throwIfAborted();
+    const { code, message } = toHermesError(signal.aborted ? signal.reason : error);
+    outcome = failure(code, `${message} ${progressOf(turn)}`);
+  } finally {
+    release();
+    keep();
+  }
+  const changedFiles = skill.workspace ? state.files.filter(({ path }) => turn.madePaths.includes(path)) : [];
+  return create(ExecuteResponseSchema, {
+    outcome,
+    changedFiles,
+    removedPaths: changes(before, state.files)[1],
+  });
+}
+
+/** Those that its manifest lists and the caller may use. An agent that counts as safe to repeat gets none that is less so. */
+function skillsOf({ catalog }: Parts, agent: Skill, caller: Caller): Skill[] {
+  const ceiling = isRepeatable(agent) ? agent.effect : Effect.DESTRUCTIVE;
+  return (agent.run.value as Agent).skills
+    .flatMap((id) => catalog.usable([`${agent.team}/${id}`, id], caller).slice(0, 1))
+    .filter(({ effect }) => (effect || Effect.WRITE) <= ceiling);
+}
+
+function newSession(
+  { argumentsJson, skill, workspace }: Job,
+  agent: Agent,
+  skills: Skill[],
+  caller: Caller,
+): Session {
+  const [first, ...others] = Object.values(JSON.parse(argumentsJson) as object) as unknown[];
+  const brief = buildBrief({
+    selected: skills,
+    runnersUp: [],
+    instructions: new Map(),
+    gone: [],
+    fileSkills: [],
+    budgetTokens: 0,
+  });
+  const turn = create(TurnSchema, {
+    id: randomUUID(),
+    caller,
+    startedAt: Date.now(),
+    request: typeof first === 'string' && others.length === 0 ? first : argumentsJson,
+    instructions: agent.instructions,
+    brief,
+    skillTokens: countTokens(brief),
+    offered: skills.map(refOf),
+  });
+  return create(SessionSchema, { id: workspace.id || skill.id, caller, turn });
+}
+
+type Outcome =
+  { case: 'resultJson'; value: string } | { case: 'failure'; value: { code: string; message: string } };
+
+function failure(code: string, message: string): Outcome {
+  return { case: 'failure', value: { code, message } };
+}
+
+function outcomeOf(turn: Turn, ending: Ending): Outcome {
+  if (turn.pause) {
+    const code = callsAwaitingApproval(turn).length > 0 ? 'forbidden' : 'invalid_arguments';
+    return failure(
+      code,
+      `The agent needs a person's answer, which only a conversation can give: ${turn.pause.question} ${progressOf(turn)}`,
+    );
+  }
+  const report = earlyEndReport(turn, ending);
+  if (report) return failure(ending === Ending.REFUSED ? 'forbidden' : 'skill_failed', report);
+  return { case: 'resultJson', value: JSON.stringify(turn.answer) };
+}
+
+/** Its events are its own business: only what it says last is the result. */
+async function toEnd(turn: Turn, events: Events<Ending>): Promise<Ending> {
+  turn.answer = '';
+  for (;;) {
+    const next = await events.next();
+    if (next.done) return next.value;
+    if (next.value.case !== 'text') turn.answer = '';
+  }
+}
+
+function changes(before: Session['files'], after: Session['files']): [Session['files'], string[]] {
+  const gone = new Map(before.map(({ path, hash }) => [path, hash]));
+  const changed = after.filter(({ path, hash }) => gone.get(path) !== hash);
+  for (const { path } of after) gone.delete(path);
+  return [changed, [...gone.keys()]];
+}
+
+function moveUsage(from: Turn, to: Turn): void {
+  const usage = (to.usage ??= create(UsageSchema));
+  for (const key of [
+    'modelCalls',
+    'promptTokens',
+    'cachedTokens',
+    'completionTokens',
+    'skillTokens',
+  ] as const)
+    usage[key] += from.usage?.[key] ?? 0;
+  from.usage = undefined;
+}

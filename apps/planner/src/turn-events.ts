@@ -1,0 +1,82 @@
+import type { MessageInitShape } from '@bufbuild/protobuf';
+import { auditOf } from '@hermes/audit';
+import { intentOf, schemaOf } from '@hermes/plans';
+import {
+  CallState,
+  type Ending,
+  type PlanStepSchema,
+  type SkillCall,
+  type TurnExplanation,
+} from '@hermes/proto';
+import { callsOf, isOver, type ActiveTurn, type TurnEvent } from './active-turn.js';
+import { callsAwaitingApproval } from './pause.js';
+import { isUnknown } from './reports.js';
+
+/** Records calls that are about to start, and makes the event that shows them. */
+export function announcePlan(active: ActiveTurn, calls: SkillCall[]): TurnEvent {
+  const { parts, caller, session, turn } = active;
+  const source = calls[0] === turn.ruleCall ? 'rule' : 'model';
+  const steps = calls.map((call) => stepOf(active, call));
+  auditOf(parts.platform).note(caller, 'plan', session.state.id, {
+    source,
+    dry_run: turn.dryRun,
+    steps: steps.map(({ intent, name, after, priority }) => ({ ...intent, name, after, priority })),
+  });
+  return { case: 'plan', value: { source, steps } };
+}
+
+export function finishedEvent(active: ActiveTurn, ending: Ending, explanation?: TurnExplanation): TurnEvent {
+  const { session, turn } = active;
+  const calls = callsOf(turn);
+  return {
+    case: 'finished',
+    value: {
+      ending,
+      usage: turn.usage,
+      files: session.state.files.filter((file) => file.hash && turn.madePaths.includes(file.path)),
+      skillIds: turn.skillIds,
+      approvalIds: callsAwaitingApproval(turn).map(({ approvalId }) => approvalId),
+      steps: calls.map((call) => stepOf(active, call)),
+      restsOn: restsOn(turn.answer, calls).map((call) => calls.indexOf(call) + 1),
+      explanation,
+    },
+  };
+}
+
+/** The steps that the answer cites, and those that they needed; with none cited, all. Only a success counts. */
+function restsOn(answer: string, calls: SkillCall[]): SkillCall[] {
+  const succeeded = calls.filter(({ state }) => state === CallState.SUCCEEDED);
+  const cited = new Set(succeeded.filter(({ name }) => name && answer.includes(`[${name}]`)));
+  for (const { after } of cited) {
+    for (const needed of succeeded) if (after.includes(needed.name)) cited.add(needed);
+  }
+  return succeeded.filter((call) => (cited.size > 0 ? cited.has(call) : !call.skipped));
+}
+
+function stepOf(
+  { parts, caller, turn }: ActiveTurn,
+  call: SkillCall,
+): MessageInitShape<typeof PlanStepSchema> {
+  const { name, after, priority, summary } = call;
+  const id = call.skill?.id ?? '';
+  const argumentsJson = call.writtenJson || call.argumentsJson;
+  const schema = schemaOf(parts.catalog.find(id, caller)?.skill ?? { parametersJson: '' });
+  const intent = intentOf(id, schema, JSON.parse(argumentsJson) as Record<string, unknown>);
+  return {
+    number: callsOf(turn).indexOf(call) + 1,
+    name,
+    intent,
+    argumentsJson,
+    after,
+    priority,
+    summary,
+    state: stateOf(call),
+  };
+}
+
+function stateOf(call: SkillCall): string {
+  if (call.skipped) return 'skipped';
+  if (isUnknown(call)) return 'unknown';
+  if (!isOver(call)) return 'planned';
+  return call.state === CallState.SUCCEEDED ? 'succeeded' : 'failed';
+}
