@@ -1,3 +1,10 @@
-export type { OpenSession, SessionStore, TokenUsage } from './session-store.js';
-export { openSqliteSessions } from './sqlite-sessions.js';
-export { sessionsOf } from './open.js';
+export { openSessions, sessionsOf } from './open.js';
+export type {
+  AgeRules,
+  OpenSession,
+  Owner,
+  SessionStore,
+  SessionSummary,
+  Stage,
+  TokenUsage,
+} from './session-store.js';

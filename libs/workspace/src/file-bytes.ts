@@ -26,7 +26,10 @@ export class FileBytes {
   }
 
   async get(team: string, file: WorkspaceFile): Promise<Uint8Array> {
-    const stored = await this.store.get(keyOf(team, file.hash));
+    const [key, aside] = [keyOf(team, file.hash), asideKeyOf(team, file.hash)];
+    // The third look is for bytes that were being restored.
+    const stored =
+      (await this.store.get(key)) ?? (await this.store.get(aside)) ?? (await this.store.get(key));
     if (!stored || hashOf(stored.bytes) !== file.hash) {
       throw new HermesError(
         'corrupt',
@@ -35,8 +38,32 @@ export class FileBytes {
     }
     return stored.bytes;
   }
+
+  /** The first step of removing bytes. They can still be read, and a later `put` is out of `discard`'s reach. */
+  setAside(team: string, hash: string): Promise<void> {
+    return this.move(keyOf(team, hash), asideKeyOf(team, hash));
+  }
+
+  restore(team: string, hash: string): Promise<void> {
+    return this.move(asideKeyOf(team, hash), keyOf(team, hash));
+  }
+
+  discard(team: string, hash: string): Promise<void> {
+    return this.store.delete(asideKeyOf(team, hash));
+  }
+
+  private async move(from: string, to: string): Promise<void> {
+    const stored = await this.store.get(from);
+    if (!stored) return;
+    await this.store.put(to, stored.bytes);
+    await this.store.delete(from);
+  }
 }
 
 function keyOf(team: string, hash: string): string {
   return `teams/${team}/workspace/${hash}`;
+}
+
+function asideKeyOf(team: string, hash: string): string {
+  return keyOf(team, `aside/${hash}`);
 }

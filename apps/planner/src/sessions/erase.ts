@@ -1,0 +1,10 @@
+import { lessonsOf } from '@hermes/router';
+import type { Owner } from '@hermes/sessions';
+import type { Parts } from '../parts.js';
+
+/** A user's sessions, and what routing learned from them. Token totals stay, as they hold nothing that was said. */
+export async function eraseSessionsOf({ sessions, usage, platform }: Parts, owner: Owner): Promise<void> {
+  await sessions.eraseUser(owner);
+  await lessonsOf(platform).erase(owner);
+  await usage.erase(owner);
+}

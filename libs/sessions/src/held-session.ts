@@ -1,0 +1,54 @@
+import { randomUUID } from 'node:crypto';
+import { create, toBinary } from '@bufbuild/protobuf';
+import { HermesError } from '@hermes/errors';
+import { PastTurnSchema, SessionSchema, type Caller } from '@hermes/proto';
+import type { Histories } from './history.js';
+import type { Live } from './live/live.js';
+import type { Lock } from './live/locks.js';
+import { decodeState, FORMAT_VERSION, keyOf } from './records.js';
+import type { OpenSession } from './session-store.js';
+
+/** Loads a session whose lock has been taken, or begins it. */
+export async function holdSession(
+  { live, histories, lock }: { live: Live; histories: Histories; lock: Lock },
+  caller: Caller,
+  id: string,
+): Promise<OpenSession> {
+  const key = keyOf(caller, id);
+  const found = await live.load(key, lock.token);
+  const saved = found ?? { key, uid: randomUUID(), savedAt: 0, state: new Uint8Array() };
+  const state = found
+    ? decodeState(found.state)
+    : create(SessionSchema, { formatVersion: FORMAT_VERSION, caller });
+  state.id = id;
+  /** The turns from number `savedTurns` on. After a save that failed, the next one carries them. */
+  const unsaved: Uint8Array[] = [];
+  let savedTurns = state.turnCount;
+  let lastSave: Promise<unknown> = Promise.resolve();
+
+  return {
+    state,
+    async history() {
+      await lastSave;
+      return histories.inContext(saved, state.firstTurnInContext, savedTurns);
+    },
+    save(finished = []) {
+      for (const past of finished) {
+        unsaved.push(toBinary(PastTurnSchema, { ...past, formatVersion: FORMAT_VERSION }));
+      }
+      state.turnCount += finished.length;
+      saved.savedAt = Math.max(saved.savedAt + 1, Date.now());
+      const [head, change] = [{ ...state }, { ...saved, state: toBinary(SessionSchema, state) }];
+      const saving = lastSave.then(async () => {
+        const turns = unsaved.slice(0, head.turnCount - savedTurns);
+        if (!(await live.write(lock.token, { ...change, turns }, head))) {
+          throw new HermesError('conflict', 'Another process has taken over this session.');
+        }
+        savedTurns += unsaved.splice(0, turns.length).length;
+      });
+      lastSave = saving.catch(() => {});
+      return saving;
+    },
+    release: () => lastSave.then(lock.release),
+  };
+}
