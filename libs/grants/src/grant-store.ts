@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { create, fromBinary, toBinary } from '@bufbuild/protobuf';
 import type { Database } from '@hermes/database';
 import { shared } from '@hermes/platform';
@@ -13,8 +14,16 @@ const MIGRATIONS = [
 ];
 /** How long another process may go on using a grant that has changed. */
 const FRESH_MS = 2000;
+/** How long a call waits for the database if it has an earlier answer, and how old that may be. */
+const PATIENCE_MS = 250;
+const KEPT_MS = 5 * 60_000;
 
 type SkillName = Pick<SkillRef, 'id' | 'team'>;
+
+interface Known {
+  grant: Promise<Grant | undefined>;
+  askedAt: number;
+}
 
 interface Row {
   skill_id: string;
@@ -27,17 +36,30 @@ interface Row {
 const SELECT = 'SELECT packed FROM grants WHERE skill_id = ? AND team = ?';
 
 export class GrantStore {
-  private readonly recent = new LRUCache<string, { grant?: Grant }>({ max: 20_000, ttl: FRESH_MS });
+  private readonly recent = new LRUCache<string, Known>({ max: 20_000, ttl: KEPT_MS });
 
   constructor(private readonly database: Database) {}
 
-  async of({ id, team }: SkillName): Promise<Grant | undefined> {
+  /** In an outage it gives the last grant that it saw, and failing that none. */
+  of({ id, team }: SkillName): Promise<Grant | undefined> {
     const key = JSON.stringify([id, team]);
-    let known = this.recent.get(key);
-    if (!known) {
-      const row = await this.database.get<Row>(SELECT, id, team);
-      this.recent.set(key, (known = { grant: row && fromBinary(GrantSchema, row.packed) }));
-    }
+    const before = this.recent.get(key);
+    if (before && performance.now() - before.askedAt < FRESH_MS) return before.grant;
+
+    const read = this.database
+      .get<Row>(SELECT, id, team)
+      .then((row) => row && fromBinary(GrantSchema, row.packed));
+    const late = before ? [setTimeout(PATIENCE_MS, before.grant, { ref: false })] : [];
+    const known = {
+      grant: Promise.race([read.catch(() => before?.grant), ...late]),
+      askedAt: performance.now(),
+    };
+    // Only an answer from the database gives the entry a new life.
+    this.recent.set(key, known, { noUpdateTTL: true });
+    read.then(
+      () => this.recent.peek(key) === known && this.recent.set(key, { ...known, grant: read }),
+      () => {},
+    );
     return known.grant;
   }
 

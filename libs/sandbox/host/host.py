@@ -19,7 +19,9 @@ class Host:
         self.loop: Any = None
 
     def load(self, file: str) -> dict[str, int]:
-        sys.path.insert(0, os.path.dirname(file))
+        # Python was started with -I, so it has not read the path of the granted packages.
+        packages = os.environ.get("PYTHONPATH")
+        sys.path[:0] = [os.path.dirname(file), *([packages] if packages else [])]
         spec = importlib.util.spec_from_file_location("skill_handler", file)
         if spec is None or spec.loader is None:
             raise ValueError("the handler is not a .py file")

@@ -1,23 +1,41 @@
-import { execFile, spawn, type ChildProcess, type StdioOptions } from 'node:child_process';
-import { copyFileSync, existsSync, linkSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { execFile, spawn } from 'node:child_process';
+import { existsSync, lstatSync, readlinkSync } from 'node:fs';
+import { release } from 'node:os';
 import { promisify } from 'node:util';
+import { interpreterArguments, nodeArguments, SYSTEM_FOLDERS } from './bubblewrap-interpreters.js';
 import { runCommand } from './command.js';
 import { findPythons, locate, type Interpreter } from './programs.js';
-import { skillEnvironment, type Launch, type Runner, type View } from './runner.js';
+import { environmentOf, INSIDE, mountsOf, SHM_BYTES, TMP_BYTES, withBridge } from './inside.js';
+import {
+  pipesFor,
+  type Kind,
+  type Launch,
+  type Limits,
+  type Runner,
+  type Spawned,
+  type View,
+} from './runner.js';
 import { NOBODY, sandboxUser, type Scratch } from './scratch.js';
 
-const VIEW: View = { skill: '/skill', work: '/workspace', hosts: '/hsr/host' };
 const SYSTEM_PATH = '/usr/local/bin:/usr/bin:/bin';
-const SYSTEM_FOLDERS = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/nix/store'];
 /** The little of /etc that ordinary programs need to start. */
 const SYSTEM_SETTINGS = ['/etc/alternatives', '/etc/ld.so.cache', '/etc/fonts'];
-const TMP_BYTES = 256 * 1024 * 1024;
+const CERTIFICATES = [
+  '/etc/ssl/certs',
+  '/etc/ssl/cert.pem',
+  '/etc/ca-certificates',
+  '/etc/pki/tls/certs',
+  '/etc/pki/ca-trust',
+];
+/** Runtimes reserve much that they never touch: Node 24 does not start in less than 640 MiB. */
+const RESERVED_BYTES = 1024 * 1024 * 1024;
+const SPARE_PROCESSES = 16;
 
 export class Bubblewrap implements Runner {
   readonly name = 'bubblewrap';
   private readonly program: string;
   private readonly fixedArguments: string[];
+  private readonly prlimit = locate('prlimit', SYSTEM_PATH)[0];
   private python: Interpreter | undefined;
 
   /** Starts a real sandbox, as being installed says little. Throws with the cause if that fails. */
@@ -52,32 +70,38 @@ export class Bubblewrap implements Runner {
       ...['--uid', String(NOBODY), '--gid', String(NOBODY), '--hostname', 'skill'],
       ...['--die-with-parent', '--new-session', '--proc', '/proc', '--dev', '/dev'],
       ...[...ifSupported('--size', String(TMP_BYTES)), '--tmpfs', '/tmp'],
+      // /dev is memory too, and has no size.
+      ...[...ifSupported('--size', String(SHM_BYTES)), '--tmpfs', '/dev/shm', '--remount-ro', '/dev'],
       ...SYSTEM_FOLDERS.filter((folder) => existsSync(folder)).flatMap((folder) =>
         lstatSync(folder).isSymbolicLink()
           ? ['--symlink', readlinkSync(folder), folder]
           : ['--ro-bind', folder, folder],
       ),
       ...SYSTEM_SETTINGS.flatMap((path) => ['--ro-bind-try', path, path]),
-      ...['--ro-bind', scratch.hosts, VIEW.hosts],
+      ...['--ro-bind', scratch.hosts, INSIDE.hosts],
       ...nodeArguments(scratch),
     ];
   }
 
   view(): View {
-    return VIEW;
+    return INSIDE;
   }
 
-  spawn(argv: string[], launch: Launch, stdio: StdioOptions): ChildProcess {
+  spawn(argv: string[], launch: Launch, kind: Kind): Spawned {
     const args = [
       ...this.fixedArguments,
       ...(this.python ? interpreterArguments(this.python, ['python3', 'python']) : []),
-      ...['--ro-bind', launch.skillFolder, VIEW.skill, '--bind', launch.workFolder, VIEW.work],
-      ...['--remount-ro', '/', '--chdir', VIEW[launch.startIn], '--', ...argv],
+      ...(launch.egress ? CERTIFICATES.flatMap((path) => ['--ro-bind-try', path, path]) : []),
+      ...mountsOf(launch).flatMap(({ from, to, writable }) => [writable ? '--bind' : '--ro-bind', from, to]),
+      ...['--remount-ro', '/', '--chdir', INSIDE[launch.startIn], '--'],
+      ...(launch.limits && this.prlimit ? [this.prlimit, ...kernelLimits(launch.limits), '--'] : []),
+      ...withBridge(argv, launch, kind),
     ];
     // The environment is set on bwrap itself, whose first process is readable from inside.
-    const env = { ...skillEnvironment(VIEW), PATH: `/hsr/bin:${SYSTEM_PATH}`, HOME: '/tmp' };
+    const env = { ...launch.env, ...environmentOf(INSIDE, launch, `/hsr/bin:${SYSTEM_PATH}`), HOME: '/tmp' };
     // Detached, so that Ctrl-C at the terminal stops the turn and not every warm skill.
-    return spawn(this.program, args, { ...sandboxUser, env, stdio, cwd: '/', detached: true });
+    const options = { ...sandboxUser, env, stdio: pipesFor(kind), cwd: '/', detached: true };
+    return { child: spawn(this.program, args, options) };
   }
 
   has(program: string): boolean {
@@ -86,32 +110,13 @@ export class Bubblewrap implements Runner {
   }
 }
 
-function nodeArguments(scratch: Scratch): string[] {
-  const executable = realpathSync(process.execPath);
-  if (!sandboxUser || everyoneCanReach(executable)) {
-    return interpreterArguments({ executable, prefix: dirname(dirname(executable)) }, ['node']);
-  }
-  // Root's own Node, as nvm installs it. Such builds need nothing beside the one file.
-  const copy = join(scratch.root, 'node');
-  try {
-    linkSync(executable, copy);
-  } catch {
-    copyFileSync(executable, copy);
-  }
-  return ['--ro-bind', copy, '/hsr/bin/node'];
-}
-
-/** Shows the executable and its libraries, not the whole prefix, which may be someone's home. */
-function interpreterArguments({ executable, prefix }: Interpreter, names: string[]): string[] {
-  const hidden = [executable, join(prefix, 'lib'), join(prefix, 'lib64')].filter(
-    (path) => !SYSTEM_FOLDERS.some((folder) => `${path}/`.startsWith(`${folder}/`)),
-  );
+/** A little above what the watchdog allows: they bound the damage until it looks, and it names the limit. */
+function kernelLimits({ memoryBytes, processes, diskBytes }: Limits): string[] {
+  const [major = 0, minor = 0] = release().split('.').map(Number);
+  // Before Linux 5.14 the count is of all the user's processes, in the sandbox or not.
+  const countsApart = major > 5 || (major === 5 && minor >= 14);
   return [
-    ...hidden.flatMap((path) => ['--ro-bind-try', path, path]),
-    ...names.flatMap((name) => ['--symlink', executable, `/hsr/bin/${name}`]),
+    ...['--core=0', `--data=${memoryBytes + RESERVED_BYTES}`, `--fsize=${2 * diskBytes}`],
+    ...(countsApart ? [`--nproc=${processes + SPARE_PROCESSES}`] : []),
   ];
-}
-
-function everyoneCanReach(path: string): boolean {
-  return (statSync(path).mode & 0o001) !== 0 && (path === dirname(path) || everyoneCanReach(dirname(path)));
 }

@@ -1,9 +1,6 @@
 import type { Readable } from 'node:stream';
-import { HermesError } from '@hermes/errors';
-import { killChild, type Launch, type Runner } from './runner.js';
-
-/** For each of a command's two outputs, and for one reply of a handler. */
-export const MAX_OUTPUT_BYTES = 8 * 1024 * 1024;
+import type { Launch, Runner } from './runner.js';
+import { MAX_OUTPUT_BYTES, SkillProcess, tooMuchOutput } from './skill-process.js';
 
 export interface CommandResult {
   exitCode: number;
@@ -11,52 +8,32 @@ export interface CommandResult {
   stderr: string;
 }
 
-export function tooMuchOutput(): HermesError {
-  const limit = `${MAX_OUTPUT_BYTES / 2 ** 20} MiB`;
-  return new HermesError('too_large', `The skill's output passed ${limit}. Write it to a file instead.`);
-}
-
 /** Runs a program to its end in a sandbox of its own, which ends with it. */
-export function runCommand(
+export async function runCommand(
   runner: Runner,
   argv: string[],
   { launch, input, signal }: { launch: Launch; input?: string; signal: AbortSignal },
 ): Promise<CommandResult> {
   signal.throwIfAborted();
-  return new Promise((resolve, reject) => {
-    const child = runner.spawn(argv, launch, 'pipe');
-    let failure: Error | undefined;
-    const stop = (cause: Error): void => {
-      failure ??= cause;
-      killChild(child);
-      // Without a sandbox, a process that left the group could hold the pipes open for ever.
-      child.stdout?.destroy();
-      child.stderr?.destroy();
-    };
-    const abort = (): void => stop(signal.reason as Error);
-    const gather = (stream: Readable | null): Buffer[] => {
-      const chunks: Buffer[] = [];
-      let bytes = 0;
-      stream?.on('data', (chunk: Buffer) => {
-        bytes += chunk.length;
-        if (bytes > MAX_OUTPUT_BYTES) stop(tooMuchOutput());
-        else chunks.push(chunk);
-      });
-      return chunks;
-    };
-    const [stdout, stderr] = [gather(child.stdout), gather(child.stderr)];
-
-    signal.addEventListener('abort', abort);
-    child.stdin?.on('error', () => {}).end(input); // It need not read its input.
-    child.on('error', (error) =>
-      stop(new HermesError('not_runnable', `Cannot start ${argv[0]}: ${error.message}`)),
-    );
-    child.on('exit', () => killChild(child));
-    child.on('close', (code) => {
-      signal.removeEventListener('abort', abort);
-      if (failure) return reject(failure);
-      const text = (chunks: Buffer[]): string => Buffer.concat(chunks).toString();
-      resolve({ exitCode: code ?? 137, stdout: text(stdout), stderr: text(stderr) });
+  const running = new SkillProcess(runner, argv, launch, 'command');
+  const gather = (stream: Readable | null): Buffer[] => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    stream?.on('data', (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes > MAX_OUTPUT_BYTES) running.stop(tooMuchOutput());
+      else chunks.push(chunk);
     });
-  });
+    return chunks;
+  };
+  const [stdout, stderr] = [gather(running.child.stdout), gather(running.child.stderr)];
+  const abort = (): void => running.stop(signal.reason as Error);
+
+  signal.addEventListener('abort', abort);
+  running.child.stdin?.end(input);
+  const status = await running.ended;
+  signal.removeEventListener('abort', abort);
+  if (running.failure) throw running.failure;
+  const text = (chunks: Buffer[]): string => Buffer.concat(chunks).toString();
+  return { exitCode: typeof status === 'number' ? status : 137, stdout: text(stdout), stderr: text(stderr) };
 }

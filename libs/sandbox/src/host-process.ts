@@ -1,11 +1,9 @@
-import type { ChildProcess } from 'node:child_process';
-import { join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { HermesError } from '@hermes/errors';
-import { MAX_OUTPUT_BYTES, tooMuchOutput } from './command.js';
 import { parseKeepingDigits } from './json.js';
 import { memoryOfTree } from './process-memory.js';
-import { killChild, type Launch, type Runner } from './runner.js';
+import type { Launch, Runner } from './runner.js';
+import { MAX_OUTPUT_BYTES, SkillProcess, tooMuchOutput } from './skill-process.js';
 
 export type HostRequest =
   { op: 'call'; arguments: unknown; context: unknown } | { op: 'save' } | { op: 'restore'; state: unknown };
@@ -17,12 +15,11 @@ const MAX_ERROR_CHARS = 4000;
 export class HostProcess {
   /** Resolves once the process is gone. */
   readonly ended: Promise<void>;
-  private readonly child: ChildProcess;
   private readonly requests: Writable;
   private lastId = 0;
   private waiting: { resolve(result: unknown): void; reject(error: Error): void } | undefined;
-  private failure: Error | undefined;
   private lastOutput = '';
+  private outputBytes = 0;
 
   /** Resolves when the handler has loaded. */
   static async start(
@@ -33,10 +30,10 @@ export class HostProcess {
     const view = runner.view(launch);
     const host =
       handler.language === 'node'
-        ? ['node', join(view.hosts, 'host.mjs')]
-        : ['python3', '-I', '-B', '-X', 'utf8', join(view.hosts, 'host.py')];
-    const argv = [...host, join(view.skill, handler.file)];
-    const started = new HostProcess(runner.spawn(argv, launch, ['ignore', 'pipe', 'pipe', 'pipe', 'pipe']));
+        ? ['node', `${view.hosts}/host.mjs`]
+        : ['python3', '-I', '-B', '-X', 'utf8', `${view.hosts}/host.py`];
+    const argv = [...host, `${view.skill}/${handler.file}`];
+    const started = new HostProcess(new SkillProcess(runner, argv, launch, 'host'));
     try {
       await started.nextReply(signal);
       return started;
@@ -46,57 +43,57 @@ export class HostProcess {
     }
   }
 
-  private constructor(child: ChildProcess) {
-    this.child = child;
-    this.requests = (child.stdio[3] as Writable).on('error', () => {}); // Its exit is reported instead.
-    this.readReplies(child.stdio[4] as Readable);
-    for (const output of [child.stdout, child.stderr]) {
+  private constructor(private readonly running: SkillProcess) {
+    const [stdin, stdout, stderr, third, fourth] = running.child.stdio;
+    const [requests, replies, ...outputs] = running.inContainer
+      ? [stdin, stdout, stderr]
+      : [third, fourth, stdout, stderr];
+    this.requests = requests as Writable;
+    this.readReplies(replies as Readable);
+    for (const output of outputs) {
       output?.on('data', (chunk: Buffer) => {
-        this.lastOutput = (this.lastOutput + chunk.subarray(-KEPT_OUTPUT_CHARS).toString()).slice(
-          -KEPT_OUTPUT_CHARS,
-        );
+        if ((this.outputBytes += chunk.length) > MAX_OUTPUT_BYTES) running.stop(tooMuchOutput());
+        const last = this.lastOutput + chunk.subarray(-KEPT_OUTPUT_CHARS).toString();
+        this.lastOutput = last.slice(-KEPT_OUTPUT_CHARS);
       });
     }
-    child.on('error', (error) =>
-      this.fail(new HermesError('not_runnable', `Cannot start the skill: ${error.message}`)),
-    );
-    child.on('exit', () => killChild(child));
-    this.ended = new Promise((resolve) => {
-      child.on('close', (code, signal) => {
-        const lastWords = this.lastOutput.replace(/^\s+at .*\n?/gm, '').trim();
-        const cause = `The skill's process ended (${signal ?? `exit code ${code}`}). ${lastWords}`;
-        this.failure ??= new HermesError('skill_failed', cause.trim());
-        this.waiting?.reject(this.failure);
-        resolve();
-      });
+    this.ended = running.ended.then((status) => {
+      const lastWords = this.lastOutput.replace(/^\s+at .*\n?/gm, '').trim();
+      const how = typeof status === 'number' ? `exit code ${status}` : status;
+      running.failure ??= new HermesError(
+        'skill_failed',
+        `The skill's process ended (${how}). ${lastWords}`.trim(),
+      );
+      this.waiting?.reject(running.failure);
     });
   }
 
   get alive(): boolean {
-    return this.failure === undefined;
+    return this.running.failure === undefined;
   }
 
   /** An error thrown by the handler leaves the process warm. An aborted request ends it. */
   async request(request: HostRequest, signal: AbortSignal): Promise<unknown> {
-    if (this.failure) throw this.failure;
+    if (this.running.failure) throw this.running.failure;
     signal.throwIfAborted();
-    this.lastOutput = '';
+    [this.lastOutput, this.outputBytes] = ['', 0];
     this.requests.write(`${JSON.stringify({ id: ++this.lastId, ...request })}\n`);
     return this.nextReply(signal);
   }
 
   memoryBytes(): Promise<number> {
-    return memoryOfTree(this.child.pid ?? 0);
+    return memoryOfTree(this.running.child.pid ?? 0);
   }
 
   stop(): Promise<void> {
-    this.fail(new HermesError('unavailable', 'The skill was stopped.'));
+    this.running.stop(new HermesError('unavailable', 'The skill was stopped.'));
     return this.ended;
   }
 
   private async nextReply(signal: AbortSignal): Promise<unknown> {
-    const abort = (): void => this.fail(signal.reason as Error);
+    const abort = (): void => this.running.stop(signal.reason as Error);
     signal.addEventListener('abort', abort);
+    this.running.watchdog?.setBusy(true);
     try {
       return await new Promise((resolve, reject) => {
         this.waiting = { resolve, reject };
@@ -104,26 +101,18 @@ export class HostProcess {
       });
     } finally {
       this.waiting = undefined;
+      this.running.watchdog?.setBusy(false);
       signal.removeEventListener('abort', abort);
     }
-  }
-
-  /** The request in flight is rejected once the process is gone. */
-  private fail(error: Error): void {
-    if (this.failure) return;
-    this.failure = error;
-    killChild(this.child);
-    for (const stream of this.child.stdio) stream?.destroy();
   }
 
   private readReplies(replies: Readable): void {
     let chunks: Buffer[] = [];
     let bytes = 0;
-    replies.on('error', () => {});
     replies.on('data', (chunk: Buffer) => {
       chunks.push(chunk);
       bytes += chunk.length;
-      if (bytes > MAX_OUTPUT_BYTES) return this.fail(tooMuchOutput());
+      if (bytes > MAX_OUTPUT_BYTES) return this.running.stop(tooMuchOutput());
       // Only one reply is ever due, so it ends where the data ends.
       if (chunk.at(-1) !== 0x0a) return;
       const line = Buffer.concat(chunks).toString();
@@ -141,7 +130,7 @@ export class HostProcess {
     }
     const { id, result, error } = reply ?? ({} as Record<string, unknown>);
     if (!this.waiting || id !== this.lastId) {
-      this.fail(new HermesError('skill_failed', "The skill wrote to the host protocol's channel."));
+      this.running.stop(new HermesError('skill_failed', "The skill wrote to the host protocol's channel."));
     } else if (typeof error === 'string') {
       this.waiting.reject(new HermesError('skill_failed', error.slice(0, MAX_ERROR_CHARS)));
     } else this.waiting.resolve(result ?? null);

@@ -1,6 +1,13 @@
 import type { ChildProcess, StdioOptions } from 'node:child_process';
 
-/** The folders of one child process, as paths on this machine. */
+export interface Limits {
+  memoryBytes: number;
+  /** Threads count too. */
+  processes: number;
+  diskBytes: number;
+}
+
+/** All that one child process is given. Paths are this machine's. */
 export interface Launch {
   /** The skill's files. Read-only where the runner can enforce it. */
   skillFolder: string;
@@ -9,6 +16,15 @@ export interface Launch {
   startIn: 'skill' | 'work';
   /** Without a sandbox, hold a Node handler to its own folders through Node's permission model. */
   confine?: boolean;
+  limits?: Limits;
+  /** May hold secrets, so it is never put on a command line. */
+  env?: Record<string, string>;
+  /** Its only way out. `toLoopback` says that "localhost" means this machine, not the sandbox. */
+  egress?: { socket: string; toLoopback: boolean };
+  /** Holds `python` and `node_modules`. */
+  packagesFolder?: string;
+  /** Shown read-only, at the same paths. */
+  folders?: string[];
 }
 
 /** The same folders as the child sees them, and the folder of the host programs. */
@@ -16,31 +32,31 @@ export interface View {
   skill: string;
   work: string;
   hosts: string;
+  packages: string;
+}
+
+/** A command has standard input; a host has the two channels of the host protocol, descriptors 3 and 4. */
+export type Kind = 'command' | 'host';
+
+export interface Spawned {
+  /** It leads a process group of its own. */
+  child: ChildProcess;
+  /** Set where the child is only an engine's client: a host's channels are then its standard input and output. */
+  container?: { remove(): Promise<void> };
 }
 
 /** A way to start a skill's code. `node` and `python3` in `argv` mean the interpreters that were probed. */
 export interface Runner {
-  readonly name: 'bubblewrap' | 'none';
+  readonly name: 'bubblewrap' | 'container' | 'none';
   view(launch: Launch): View;
-  /** The child leads a process group of its own. */
-  spawn(argv: string[], launch: Launch, stdio: StdioOptions): ChildProcess;
+  spawn(argv: string[], launch: Launch, kind: Kind): Spawned;
   /** Whether a skill would find this program on its PATH. */
   has(program: string): boolean;
 }
 
-/** All of the runtime's environment that a skill is given: none of it is secret. */
-export function skillEnvironment(view: View): Record<string, string> {
-  return {
-    SKILL_DIR: view.skill,
-    WORKSPACE: view.work,
-    LANG: 'C.UTF-8',
-    TZ: (localZone ??= process.env.TZ ?? Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC'),
-    PYTHONDONTWRITEBYTECODE: '1',
-    PYTHONUTF8: '1',
-  };
+export function pipesFor(kind: Kind): StdioOptions {
+  return kind === 'host' ? ['ignore', 'pipe', 'pipe', 'pipe', 'pipe'] : 'pipe';
 }
-
-let localZone: string | undefined;
 
 /** Ends a runner's child and its group. A sandbox takes everything inside along with it. */
 export function killChild(child: ChildProcess): void {

@@ -1,8 +1,10 @@
-import { chownSync, cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { chownSync, cpSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { chown, mkdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 
 export const NOBODY = 65534;
 
@@ -30,8 +32,8 @@ export class Scratch {
     mkdirSync(this.hosts);
     cpSync(fileURLToPath(new URL('../host', import.meta.url)), this.hosts, { recursive: true });
     if (sandboxUser) {
-      for (const path of ['', 'host', 'host/host.mjs', 'host/host.py'])
-        chownSync(join(this.root, path), NOBODY, NOBODY);
+      for (const path of ['..', '.', ...readdirSync(this.hosts)])
+        chownSync(join(this.hosts, path), NOBODY, NOBODY);
     }
     process.once('exit', this.removeAll);
   }
@@ -45,7 +47,10 @@ export class Scratch {
 
   /** Only for a folder that no living sandbox can write to. */
   async remove(folder: string): Promise<void> {
-    await rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 })
+      // A skill can leave folders that are closed to their owner, or deeper than Node can reach.
+      .catch(() => promisify(execFile)('sh', ['-c', 'chmod -R u+rwx "$0"; rm -rf "$0"', folder]))
+      .catch(() => {});
   }
 
   close(): void {

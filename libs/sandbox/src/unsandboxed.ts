@@ -1,8 +1,17 @@
-import { spawn, type ChildProcess, type StdioOptions } from 'node:child_process';
+import { spawn, type ChildProcess } from 'node:child_process';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname } from 'node:path';
 import { findPythons, locate } from './programs.js';
-import { killChild, skillEnvironment, type Launch, type Runner, type View } from './runner.js';
+import { environmentOf } from './inside.js';
+import {
+  killChild,
+  pipesFor,
+  type Kind,
+  type Launch,
+  type Runner,
+  type Spawned,
+  type View,
+} from './runner.js';
 import type { Scratch } from './scratch.js';
 
 const CONFINED_HEAP_MB = 512;
@@ -30,23 +39,33 @@ export class Unsandboxed implements Runner {
   }
 
   view(launch: Launch): View {
-    return { skill: launch.skillFolder, work: launch.workFolder, hosts: this.hosts };
+    return {
+      skill: launch.skillFolder,
+      work: launch.workFolder,
+      hosts: this.hosts,
+      packages: launch.packagesFolder ?? '',
+    };
   }
 
-  spawn([program = '', ...args]: string[], launch: Launch, stdio: StdioOptions): ChildProcess {
+  spawn([program = '', ...args]: string[], launch: Launch, kind: Kind): Spawned {
     const view = this.view(launch);
     const executable = { node: process.execPath, python3: this.python }[program] ?? program;
     const flags = program === 'node' && launch.confine ? permissionFlags(view) : [];
     const child = spawn(executable, [...flags, ...args], {
       // Windows programs do not start without SystemRoot.
-      env: { ...skillEnvironment(view), PATH: this.path, HOME: tmpdir(), SystemRoot: process.env.SystemRoot },
+      env: {
+        ...launch.env,
+        ...environmentOf(view, launch, this.path),
+        HOME: tmpdir(),
+        SystemRoot: process.env.SystemRoot,
+      },
       cwd: view[launch.startIn],
-      stdio,
+      stdio: pipesFor(kind),
       detached: process.platform !== 'win32',
       windowsHide: true,
     });
     living.add(child.once('close', () => living.delete(child)));
-    return child;
+    return { child };
   }
 
   has(program: string): boolean {

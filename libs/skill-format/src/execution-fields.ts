@@ -2,6 +2,7 @@ import { create } from '@bufbuild/protobuf';
 import { messageOf } from '@hermes/errors';
 import { AgentSchema, CommandSchema, Effect, type Skill } from '@hermes/proto';
 import { isRecord, normalKey, type Field, type Fields } from './fields.js';
+import { MAX_SCHEMA_CHARS, MAX_TRIGGERS } from './limits.js';
 import { compileTrigger } from './trigger.js';
 import { SkillError, warning } from './warning.js';
 
@@ -33,7 +34,7 @@ export function readExecutionFields(skill: Skill, fields: Fields): void {
   const effect = read(
     'effect',
     'read, idempotent, write or destructive; it is taken as destructive',
-    (value) => EFFECTS.get(String(value).toLowerCase()),
+    (value) => EFFECTS.get(asText(value).toLowerCase()),
   );
   // A misspelt "destructive" must not make a skill easier to run.
   skill.effect = effect ?? (fields.get('effect')?.value ? Effect.DESTRUCTIVE : Effect.WRITE);
@@ -61,9 +62,14 @@ function whole(value: unknown, min: number, max: number): number | undefined {
   return Number.isInteger(number) && number >= min && number <= max ? number : undefined;
 }
 
+/** `String` throws on a mapping that has a key named toString. */
+function asText(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
 function flag(value: unknown): boolean | undefined {
-  if (/^(true|yes|on)$/i.test(String(value))) return true;
-  return /^(false|no|off)$/i.test(String(value)) ? false : undefined;
+  if (/^(true|yes|on)$/i.test(asText(value))) return true;
+  return /^(false|no|off)$/i.test(asText(value)) ? false : undefined;
 }
 
 function parametersOf(skill: Skill, field: Field | undefined): string {
@@ -79,7 +85,14 @@ function parametersOf(skill: Skill, field: Field | undefined): string {
       '"parameters" has no "properties", so no argument is checked; it must be a JSON Schema',
     );
   }
-  return JSON.stringify(field.value);
+  const json = JSON.stringify(field.value);
+  if (json.length > MAX_SCHEMA_CHARS)
+    throw new SkillError(
+      field.file,
+      field.line,
+      `"parameters" holds at most ${MAX_SCHEMA_CHARS / 1024} KiB of JSON`,
+    );
+  return json;
 }
 
 function triggersOf(skill: Skill, field: Field | undefined): string[] {
@@ -89,7 +102,10 @@ function triggersOf(skill: Skill, field: Field | undefined): string[] {
     warn(skill, field, 'the triggers are ignored; put each pattern in single quotes');
     return [];
   }
-  return [field.value].flat().filter((pattern): pattern is string => {
+  const patterns = [field.value].flat();
+  if (patterns.length > MAX_TRIGGERS)
+    throw new SkillError(field.file, field.line, `a skill has at most ${MAX_TRIGGERS} triggers`);
+  return patterns.filter((pattern): pattern is string => {
     try {
       if (typeof pattern !== 'string') throw new Error('it is not a string; quote it');
       compileTrigger(pattern);
@@ -113,18 +129,18 @@ function runOf(skill: Skill, field: Field): Skill['run'] {
   switch (kind) {
     case 'python':
     case 'node': {
-      const file = String(value).replace(/^\.\//, '');
+      const file = asText(value).replace(/^\.\//, '');
       if (!skill.files.includes(file)) return refuse(`the handler "${file}" is not in the skill's folder`);
       return { case: kind, value: file };
     }
     case 'command':
       if (!Array.isArray(value) || value.length === 0) return refuse('"run.command" must be a list of words');
-      return { case: 'command', value: create(CommandSchema, { argv: value.map(String) }) };
+      return { case: 'command', value: create(CommandSchema, { argv: value.map(asText) }) };
     case 'http':
-      if (!/^https?:\/\//i.test(String(value)) || !URL.canParse(String(value))) {
+      if (!/^https?:\/\//i.test(asText(value)) || !URL.canParse(asText(value))) {
         return refuse('"run.http" must be an http or https URL');
       }
-      return { case: 'http', value: String(value) };
+      return { case: 'http', value: asText(value) };
     case 'agent':
       return agentOf(skill, value, refuse);
     default:

@@ -1,6 +1,9 @@
 import JSON5 from 'json5';
 import { isMap, isScalar, parseDocument, type Pair } from 'yaml';
+import { MAX_ALIASES } from './limits.js';
 import { lineAt } from './text.js';
+import { SkillError } from './warning.js';
+import { yamlProblem } from './yaml-limits.js';
 
 /** A manifest's top-level key, with the place that a warning about it should name. */
 export interface Field {
@@ -16,13 +19,15 @@ export type Warn = (line: number, message: string) => void;
 const PROSE_KEYS = new Set(['name', 'description', 'when_to_use']);
 /** An indented `key: plain value` whose value has a colon of its own. */
 const NESTED_COLON = /^( +[\w-]+: +)([^\s"'[{|>#].*: .*)$/gm;
-const KEY_LINE = /^([\w][\w .-]*?)[ \t]*[:：][ \t]*/u;
+const KEY_LINE = /^(\w[\w .-]{0,200}?)[ \t]*[:：][ \t]*/u;
 
 /**
  * Reads YAML the way its author meant it. If the whole does not parse, each top-level entry is read
  * alone, and one that still does not parse is taken as the text that was written.
  */
 export function readYamlFields(text: string, at: { file: string; firstLine: number }, warn: Warn): Fields {
+  const problem = yamlProblem(text);
+  if (problem) throw new SkillError(at.file, at.firstLine, problem);
   const fields: Fields = new Map();
   const add = (key: string, value: unknown, line: number): void => {
     const name = normalKey(key);
@@ -76,8 +81,10 @@ export function readYamlFields(text: string, at: { file: string; firstLine: numb
       json ??
         written
           .replace(/^[|>][+-]?\n/, '')
-          .replace(/\s*\n\s*/g, ' ')
-          .trim(),
+          .split('\n')
+          .map((line) => line.trim())
+          .filter(Boolean)
+          .join(' '),
       entry.line,
     );
   }
@@ -117,7 +124,7 @@ function parseEntries(yaml: string, warn: Warn): { key: string; value: unknown; 
   if (!isMap(document.contents)) return undefined;
   let values: Record<string, unknown>;
   try {
-    values = document.toJS() as Record<string, unknown>;
+    values = document.toJS({ maxAliasCount: MAX_ALIASES + 1 }) as Record<string, unknown>;
     JSON.stringify(values);
   } catch {
     return undefined; // An alias that is unknown, expands without bound, or holds itself.

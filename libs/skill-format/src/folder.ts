@@ -10,12 +10,10 @@ import {
 import { basename, join, sep } from 'node:path';
 import { messageOf } from '@hermes/errors';
 import type { SkillPackage, Warning } from '@hermes/proto';
+import { sizeProblem } from './limits.js';
 import { isSafePath, packSkill } from './package.js';
 import { isManifestName } from './parse.js';
 import { SkillError, warning } from './warning.js';
-
-const MAX_FILES = 10_000;
-const MAX_BYTES = 512 * 1024 * 1024;
 
 /** What tools leave in a folder. It is no part of a skill, and would change its hash. */
 const LITTER = new Set([
@@ -30,12 +28,6 @@ const LITTER = new Set([
 
 export function isLitter(path: string): boolean {
   return path.split('/').some((name) => LITTER.has(name));
-}
-
-/** The limit that a skill of this size passes, if any. */
-export function sizeProblem(files: number, bytes: number): string | undefined {
-  if (files <= MAX_FILES && bytes <= MAX_BYTES) return undefined;
-  return `a skill holds at most ${MAX_FILES} files and ${MAX_BYTES / 2 ** 20} MiB`;
 }
 
 export interface FoundFolders {
@@ -93,25 +85,29 @@ export function listSkillFiles(folder: string): {
   files: { path: string; stats: Stats }[];
   warnings: Warning[];
 } {
-  const root = realpathSync(folder);
+  const root = realpathSync.native(folder);
   const files: { path: string; stats: Stats }[] = [];
   const warnings: Warning[] = [];
-  let bytes = 0;
+  let [bytes, folders] = [0, 0];
 
   const visit = (prefix: string, ancestors: string[]): void => {
     for (const { name } of entriesOf(join(root, prefix))) {
       const path = prefix + name;
       const leaveOut = (cause: string): number => warnings.push(warning(path, 1, `left out, as ${cause}`));
       const stats = existsSync(join(root, path)) ? statSync(join(root, path)) : undefined;
-      const real = stats && realpathSync(join(root, path));
+      const real = stats && realpathSync.native(join(root, path));
       if (!stats || !real) leaveOut('it is a link to nothing');
       else if (!isSafePath(path)) leaveOut('its name is not valid on every platform');
       // A linked manifest is read as a manifest, never handed over as a file, so it may live elsewhere.
       else if (!real.startsWith(root + sep) && !isManifestName(path))
         leaveOut("it links outside the skill's folder");
       else if (ancestors.includes(real)) leaveOut('it links to a folder that holds it');
-      else if (stats.isDirectory()) visit(`${path}/`, [...ancestors, real]);
-      else if (stats.isFile()) {
+      else if (stats.isDirectory()) {
+        // Links can make a few folders look like millions.
+        const problem = sizeProblem(++folders, 0);
+        if (problem) throw new SkillError(path, 1, problem);
+        visit(`${path}/`, [...ancestors, real]);
+      } else if (stats.isFile()) {
         bytes += stats.size;
         const problem = sizeProblem(files.push({ path, stats }), bytes);
         if (problem) throw new SkillError(path, 1, problem);

@@ -1,7 +1,9 @@
 export { checkArguments, schemaProblem, type JsonSchema } from './arguments.js';
 export { skillAsJson } from './as-json.js';
 export { readCatalog } from './catalog.js';
-export { findSkillFolders, isLitter, listSkillFiles, readSkillFolder, sizeProblem } from './folder.js';
+export { findSkillFolders, isLitter, listSkillFiles, readSkillFolder } from './folder.js';
+export { sizeProblem } from './limits.js';
+export { NEED_FORMS, NEED_NAMES } from './needs.js';
 export { checkAgentSkillsFormat } from './strict.js';
 export {
   hashOf,
@@ -13,5 +15,5 @@ export {
 } from './package.js';
 export { isManifestName, parseSkill } from './parse.js';
 export { decodeText } from './text.js';
-export { compileTrigger } from './trigger.js';
+export { compileTrigger, matchTriggers } from './trigger.js';
 export { formatWarning, SkillError, warning } from './warning.js';

@@ -1,8 +1,9 @@
 import { create } from '@bufbuild/protobuf';
 import { RequirementsSchema, type Requirements } from '@hermes/proto';
 import { isRecord, normalKey, parseJson5, type Fields } from './fields.js';
+import { nestsTooDeep } from './limits.js';
 
-type Scope = Record<string, unknown>;
+export type Scope = Record<string, unknown>;
 
 const PLATFORMS: Record<string, string> = {
   macos: 'darwin',
@@ -37,9 +38,9 @@ export function requirementsOf(scopes: Scope[]): Requirements {
   });
 }
 
-function asScope(value: unknown): Scope {
+export function asScope(value: unknown): Scope {
   const parsed = typeof value === 'string' ? parseJson5(value.trim()) : value;
-  if (!isRecord(parsed)) return {};
+  if (!isRecord(parsed) || nestsTooDeep(parsed)) return {};
   return Object.fromEntries(Object.entries(parsed).map(([key, item]) => [normalKey(key), item]));
 }
 

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { create } from '@bufbuild/protobuf';
 import { HermesError } from '@hermes/errors';
 import { SkillPackageSchema, type SkillFile, type SkillPackage } from '@hermes/proto';
+import { MAX_FOLDER_DEPTH, sizeProblem } from './limits.js';
 
 const FORMAT_VERSION = 1;
 
@@ -64,7 +65,17 @@ function packageHash({ folder, files }: SkillPackage): string {
 }
 
 function checkPaths(files: SkillFile[]): void {
+  const problem = sizeProblem(
+    files.length,
+    files.reduce((sum, { size }) => sum + size, 0),
+  );
+  if (problem) throw new HermesError('invalid_skill', `The skill is too large: ${problem}.`);
   for (const [i, { path }] of files.entries()) {
+    if (path.split('/').length > MAX_FOLDER_DEPTH + 1)
+      throw new HermesError(
+        'invalid_skill',
+        `A skill's folders nest at most ${MAX_FOLDER_DEPTH} deep: ${path.slice(0, 200)}`,
+      );
     if (!isSafePath(path)) {
       throw new HermesError(
         'invalid_skill',

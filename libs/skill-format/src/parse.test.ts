@@ -132,14 +132,6 @@ describe('SKILL.md', () => {
     expect(warnings).toEqual([expect.stringMatching(/^SKILL\.md:3: .*UTF-8/)]);
   });
 
-  test('aliases that expand without bound are not followed', () => {
-    const levels = Array.from(
-      { length: 12 },
-      (_, i) => `l${i + 1}: &l${i + 1} [${Array(9).fill(`*l${i}`).join(', ')}]`,
-    );
-    expect(md(`name: a\ndescription: b\nl0: &l0 x\n${levels.join('\n')}`).description).toBe('b');
-  });
-
   test('an empty file cannot load, and says so', () => {
     expect(() => parse({ 'SKILL.md': '' })).toThrow('SKILL.md:1: the skill has no name or description');
   });

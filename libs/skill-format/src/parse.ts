@@ -3,7 +3,9 @@ import { SkillSchema, type Skill, type SkillFile, type SkillPackage } from '@her
 import { closest, distance } from 'fastest-levenshtein';
 import { readExecutionFields } from './execution-fields.js';
 import { readYamlFields, type Fields, type Warn } from './fields.js';
+import { MAX_MANIFEST_BYTES, nestsTooDeep, TOO_DEEP } from './limits.js';
 import { collect, hintScopes, requirementsOf } from './metadata.js';
+import { readNeeds } from './needs.js';
 import { firstParagraph, readSkillMd } from './skill-md.js';
 import { decodeText, firstLossyLine, NOT_UTF8 } from './text.js';
 import { readToolDefinition } from './tool-definition.js';
@@ -14,7 +16,7 @@ export const CATALOG_ENTRY = 'skill.json';
 
 const MANIFEST_KEYS = [
   ...['name', 'description', 'keywords', 'examples', 'triggers', 'parameters', 'effect', 'timeout_ms'],
-  ...['retries', 'workspace', 'state', 'hosts', 'secrets', 'run', 'platforms', 'requires'],
+  ...['retries', 'workspace', 'state', 'hosts', 'secrets', 'packages', 'run', 'platforms', 'requires'],
 ];
 const FRONT_MATTER_KEYS = ['effect', 'timeout_ms'];
 const SHELL_PARAMETERS = JSON.stringify({
@@ -46,6 +48,8 @@ export function parseSkill(pkg: SkillPackage): Skill {
     (line, message) =>
       skill.warnings.push(warning(file.path, line, message));
   const textOf = (file: SkillFile): string => {
+    if (file.size > MAX_MANIFEST_BYTES)
+      throw new SkillError(file.path, 1, `a manifest holds at most ${MAX_MANIFEST_BYTES / 2 ** 20} MiB`);
     const { text, lossy } = decodeText(file.content ?? new Uint8Array());
     if (lossy) warnIn(file)(firstLossyLine(text), NOT_UTF8);
     return text;
@@ -57,12 +61,14 @@ export function parseSkill(pkg: SkillPackage): Skill {
     : entry && readToolDefinition(textOf(entry), entry.path);
   const front: Fields = instructions?.fields ?? new Map<never, never>();
   const fields: Fields = new Map([...front, ...(typed ?? [])]);
+  for (const { value, file, line } of [...front.values(), ...fields.values()])
+    if (nestsTooDeep(value)) throw new SkillError(file, line, TOO_DEEP);
 
   skill.body = instructions?.body ?? text(fields, 'body');
   skill.hasInstructions = skill.body !== '';
   readIdentity(skill, { fields, folder: pkg.folder, bare: !typed && !instructions?.fields }, warnIn(main));
   skill.id = (entry && text(fields, 'id')) || skill.name;
-  readHints(skill, front, typed);
+  readHints(skill, pkg, front, typed);
 
   // Other agents give front matter keys such as `triggers` and `state` meanings of their own.
   const shell = markdown && !typed?.has('run');
@@ -120,13 +126,12 @@ function readIdentity(
   }
 }
 
-function readHints(skill: Skill, front: Fields, typed: Fields | undefined): void {
+function readHints(skill: Skill, pkg: SkillPackage, front: Fields, typed: Fields | undefined): void {
   const frontScopes = hintScopes(front);
   const scopes = [...(typed ? hintScopes(typed) : []), ...frontScopes];
   skill.keywords = collect(scopes, ['keywords', 'tags'], /[,，、]/);
   skill.examples = [...collect(scopes, ['examples', 'when_to_use']), ...collect(frontScopes, ['triggers'])];
-  skill.hosts = collect(scopes, ['hosts'], /[,\s]/);
-  skill.secrets = collect(scopes, ['secrets'], /[,\s]/);
+  readNeeds(skill, scopes, pkg);
   skill.requirements = requirementsOf(scopes);
 }
 

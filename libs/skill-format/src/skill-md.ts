@@ -1,10 +1,13 @@
 import { readYamlFields, type Fields, type Warn } from './fields.js';
 import { lineAt } from './text.js';
 
+/** How far into a file its front matter or first paragraph is looked for. */
+const OPENING_CHARS = 20_000;
+
 /** Splits SKILL.md into its front matter and its instructions. `fields` is absent when there is none. */
 export function readSkillMd(text: string, file: string, warn: Warn): { fields?: Fields; body: string } {
   // Blank lines and an HTML comment, such as a licence, may stand before the opening fence.
-  const opening = /^\s*(?:<!--(?:(?!-->)[^])*-->\s*)*-{3,}[ \t]*\n/.exec(text)?.[0];
+  const opening = /^\s*(?:<!--(?:(?!-->)[^])*-->\s*)*-{3,}[ \t]*\n/.exec(text.slice(0, OPENING_CHARS))?.[0];
   if (opening === undefined) return { body: text.trim() };
   const rest = text.slice(opening.length);
   const firstLine = lineAt(text, opening.length);
@@ -26,7 +29,8 @@ export function readSkillMd(text: string, file: string, warn: Warn): { fields?: 
 }
 
 /** The first paragraph of prose, or failing that the first heading. */
-export function firstParagraph(body: string): string {
+export function firstParagraph(whole: string): string {
+  const body = whole.slice(0, OPENING_CHARS);
   const heading = /^#+\s+(.*)$/m;
   const paragraph = body
     .replace(/```[^]*?```|<!--[^]*?-->/g, '')

@@ -1,12 +1,12 @@
 import type { ListedSkill } from '@hermes/proto';
-
 import { skillAsJson } from '@hermes/skill-format';
 import type { Command } from 'commander';
 import { connect, type Connection } from '../connect.js';
 import { counted, notify, print, printJson, printTable } from '../output.js';
-import { settingsOf } from '../settings.js';
 import { addCheckCommand } from './skills-check.js';
+import { addGrantCommands } from './skills-grant.js';
 import { addNewCommand } from './skills-new.js';
+import { addTrustCommand } from './skills-trust.js';
 
 const PAGE = 2000;
 
@@ -41,7 +41,9 @@ export function addSkillsCommand(program: Command): Command {
     .action(async (id: string, { json }: { json?: boolean }, command: Command) => {
       const found = await connect(command, ({ catalog, call }) => catalog.getSkill({ id }, call));
       const { examples = [], triggers = [], files = [], body = '' } = found.skill ?? {};
-      const fields = { ...skillAsJson(found), examples, triggers, files };
+      const { hosts = [], secrets = [], packages } = found.skill ?? {};
+      const needs = { hosts, secrets, pip: packages?.pip ?? [], npm: packages?.npm ?? [] };
+      const fields = { ...skillAsJson(found), examples, triggers, ...needs, files };
       if (json) return printJson({ ...fields, body });
       for (const [name, value] of Object.entries(fields)) {
         if (Array.isArray(value))
@@ -54,21 +56,8 @@ export function addSkillsCommand(program: Command): Command {
 
   addCheckCommand(skills);
   addNewCommand(skills);
-
-  skills
-    .command('trust')
-    .description('let the skills under a path run, with all your rights, where there is no sandbox')
-    .argument('<path>', 'a folder or a catalog file')
-    .option('--remove', 'take the trust back')
-    .addHelpText('after', '\nExample:\n  hsr skills trust ./my-skills')
-    .action(async (given: string, { remove }: { remove?: boolean }, command: Command) => {
-      const { dataDir, url } = settingsOf(command);
-      if (url)
-        command.error('error: trust is given on the machine that runs the skills, so it takes no --url');
-      const { trustPath } = await import('@hermes/skill-executor');
-      const path = trustPath(dataDir, given, !remove);
-      print(remove ? `No longer trusted: ${path}` : `Trusted, now and as it changes: ${path}`);
-    });
+  addGrantCommands(skills);
+  addTrustCommand(skills);
   return skills;
 }
 

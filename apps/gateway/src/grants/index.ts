@@ -1,6 +1,9 @@
-import type { Served } from '@hermes/rpc';
 import type { Platform } from '@hermes/platform';
+import { GrantService } from '@hermes/proto';
+import { served, type Served } from '@hermes/rpc';
 
-export async function startGrants(_platform: Platform): Promise<Served[]> {
-  return [];
+export async function startGrants(platform: Platform): Promise<Served[]> {
+  return [
+    served(GrantService, async () => (await import('./grant-service.js')).createGrantService(platform)),
+  ];
 }
