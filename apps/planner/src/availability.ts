@@ -1,6 +1,7 @@
 import type { InspectResponse, Skill } from '@hermes/proto';
 
 export const NEEDS_PYTHON = 'it needs Python 3.9 or later';
+export const UNINSPECTED = 'no executor has yet said whether it has what this needs';
 
 /** The programs to ask an executor about, to know whether it can run this skill. */
 export function programsOf({ requirements, run }: Skill): string[] {
@@ -11,8 +12,14 @@ export function programsOf({ requirements, run }: Skill): string[] {
   ];
 }
 
+export function hasNeeds(skill: Skill): boolean {
+  return programsOf(skill).length > 0 || Boolean(skill.requirements?.platforms.length);
+}
+
 /** Why a skill cannot be used on that machine. Empty if it can. */
-export function unmetRequirement({ requirements, run }: Skill, machine: InspectResponse): string {
+export function unmetRequirement(skill: Skill, machine: InspectResponse | undefined): string {
+  if (!machine) return hasNeeds(skill) ? UNINSPECTED : '';
+  const { requirements, run } = skill;
   const { platforms = [], programs = [], anyPrograms = [] } = requirements ?? {};
   const has = (program: string): boolean => machine.programs.includes(program);
   const missing = programs.filter((program) => !has(program));

@@ -8,7 +8,6 @@ import {
   type ListMcpServersResponseSchema,
   type ReadSkillTextRequest,
   type ReadSkillTextResponseSchema,
-  type Skill,
 } from '@hermes/proto';
 import { createClient, requireRole, type Call } from '@hermes/rpc';
 import type { Parts } from './parts.js';
@@ -32,23 +31,19 @@ interface Handlers {
 export function skillFileHandlers(parts: Parts): Handlers {
   const mcp = createClient(McpService, parts.platform.peers);
 
-  async function offered(id: string, { caller }: Call): Promise<Skill> {
-    await parts.refresh();
-    const { skill, unavailable } = await parts.catalog.require(id, caller);
-    if (unavailable)
-      throw new HermesError('not_runnable', `${skill.id} cannot be used here: ${unavailable}.`);
-    return skill;
-  }
-
   return {
     async readSkillText({ id, file }, call) {
-      const skill = await offered(id, call);
+      await parts.refresh();
+      const { skill, unavailable } = await parts.catalog.require(id, call.caller);
+      if (unavailable)
+        throw new HermesError('not_runnable', `${skill.id} cannot be used here: ${unavailable}.`);
       if (!file && !skill.hasInstructions) return { skill };
       return { skill, text: (await parts.executor.readSkill({ skill: refOf(skill), file }, call)).text };
     },
     async getSkillFiles({ id, path }, call) {
-      const skill = await offered(id, call);
-      if (skill.run.case === 'mcp') return { skill };
+      await parts.refresh();
+      const [skill] = parts.catalog.usable([id], call.caller);
+      if (!skill || skill.run.case === 'mcp') return { skill };
       const { files } = await mcp.readFiles({ skill: refOf(skill), path }, call);
       // A typed skill is called through its schema, and its code is not given out.
       return {

@@ -1,4 +1,36 @@
+import { loadMcpServer } from '@hermes/mcp';
 import type { FastifyInstance } from 'fastify';
-import type { Door } from '../routes/request.js';
+import { documented } from '../routes/documented.js';
+import { sessionIdOf, type Door } from '../routes/request.js';
 
-export async function addMcpRoutes(_app: FastifyInstance, _door: Door): Promise<void> {}
+export async function addMcpRoutes(app: FastifyInstance, { platform }: Door): Promise<void> {
+  app.post(
+    '/mcp',
+    documented({
+      summary: 'The MCP server, over streamable HTTP',
+      headers: { 'X-Session-Id': 'The session whose workspace skills use; "mcp" by default' },
+      body: 'application/json',
+      reply: ['application/json', 'text/event-stream'],
+    }),
+    async (request, reply) => {
+      const { answerHttp } = await loadMcpServer();
+      const access = {
+        transport: platform.peers,
+        caller: request.caller,
+        sessionId: sessionIdOf(request) || 'mcp',
+      };
+      for (const [name, value] of Object.entries(reply.getHeaders()))
+        if (value) reply.raw.setHeader(name, value);
+      reply.hijack();
+      await answerHttp(access, { request: request.raw, response: reply.raw, body: request.body });
+    },
+  );
+
+  // A client takes 404 to mean that its session has ended, and 405 that there are no sessions.
+  app.route({
+    method: ['GET', 'DELETE'],
+    url: '/mcp',
+    ...documented({ summary: 'Refused: the MCP server keeps no sessions or streams', status: 405 }),
+    handler: (_request, reply) => reply.code(405).header('allow', 'POST').send(),
+  });
+}

@@ -1,12 +1,89 @@
+import { HermesError, toHermesError } from '@hermes/errors';
+import { localSkillsOf } from '@hermes/local-skills';
 import type { Platform } from '@hermes/platform';
-import { ExecutorService } from '@hermes/proto';
-import { served, type Served, type Service } from '@hermes/rpc';
-import type { MemoryTier } from '@hermes/tiers';
+import { ExecutorService, McpService, type Caller } from '@hermes/proto';
+import { served, withDeadline, type Served, type Service } from '@hermes/rpc';
+import { skillStoreOf } from '@hermes/skill-store';
+import { cacheOf, PackageLoader, type MemoryTier } from '@hermes/tiers';
+import { callTool } from './call-tool.js';
+import { ResultCache } from './result-cache.js';
+import { createMcpService } from './service.js';
+import type { ToolServer } from './tool-server.js';
+import { ToolServers } from './tool-servers.js';
+import { toolOf } from './tool-skill.js';
 
+type Executor = Service<typeof ExecutorService>;
+
+/** A process costs far more than a sandbox, so a server is started ahead only for a likely call. */
+const PREWARM_CHANCE = 0.5;
+
+/** The executor's services, with calls to the tools of MCP servers taken aside. */
 export async function startMcp(
-  _platform: Platform,
-  _memory: MemoryTier,
-  executor: Service<typeof ExecutorService>,
+  platform: Platform,
+  memory: MemoryTier,
+  executor: Executor,
 ): Promise<Served[]> {
-  return [served(ExecutorService, executor)];
+  const { logger } = platform;
+  const cache = await cacheOf(platform);
+  const servers = platform.own(new ToolServers({ platform, memory, cache }));
+  const results = new ResultCache(cache);
+  const loader = new PackageLoader({
+    cache,
+    logger,
+    store: skillStoreOf(platform),
+    local: localSkillsOf(platform),
+  });
+
+  function serverFor(name: string, { team }: Caller): ToolServer | undefined {
+    const server = servers.byName.get(name);
+    return server?.settings.teams.some((allowed) => allowed === '*' || allowed === team) ? server : undefined;
+  }
+
+  const execute: Executor['execute'] = async (request, call) => {
+    const named = toolOf(request.skill);
+    if (!named) return executor.execute(request, call);
+    const late = (): Error =>
+      new HermesError(
+        'timeout',
+        `${request.skill?.id} did not answer within ${request.timeoutMs} ms (its timeout_ms).`,
+      );
+    const { signal, release } = withDeadline(call.signal, request.timeoutMs, late);
+    const server = serverFor(named.server, call.caller);
+    try {
+      if (!server) throw new HermesError('not_found', `There is no MCP server "${named.server}".`);
+      const { json, tier } = await callTool({ ...call, signal, server, tool: named.tool, request }, results);
+      if (server.link.current?.pid) memory.used(server.link);
+      return { outcome: { case: 'resultJson', value: json }, tier };
+    } catch (error) {
+      call.signal.throwIfAborted();
+      if (signal.aborted) server?.suspect();
+      const { code, message } = toHermesError(error);
+      return { outcome: { case: 'failure', value: { code, message } } };
+    } finally {
+      release();
+    }
+  };
+
+  const prewarm: Executor['prewarm'] = (request, call) => {
+    for (const { skill, chance } of request.candidates) {
+      const server = serverFor(toolOf(skill)?.server ?? '', call.caller);
+      if (!server || server.problem || chance < PREWARM_CHANCE) continue;
+      const { link } = server;
+      if (!memory.wouldAdmit(link.key, link)) continue;
+      // A call would report the same failure.
+      link.use({ signal: new AbortController().signal, keep: true }, async () => {}).catch(() => {});
+    }
+    const candidates = request.candidates.filter(({ skill }) => !toolOf(skill));
+    return executor.prewarm({ ...request, candidates }, call);
+  };
+
+  const readSkill: Executor['readSkill'] = async (request, call) => {
+    if (!toolOf(request.skill)) return executor.readSkill(request, call);
+    throw new HermesError('not_found', `${request.skill?.id} is a tool of an MCP server, and has no files.`);
+  };
+
+  return [
+    served(ExecutorService, { ...executor, execute, prewarm, readSkill }),
+    served(McpService, createMcpService(servers, loader)),
+  ];
 }

@@ -1,0 +1,42 @@
+import { HermesError } from '@hermes/errors';
+import type { McpService } from '@hermes/proto';
+import type { Service } from '@hermes/rpc';
+import type { PackageLoader } from '@hermes/tiers';
+import type { ToolServers } from './tool-servers.js';
+
+export function createMcpService(servers: ToolServers, loader: PackageLoader): Service<typeof McpService> {
+  return {
+    async listTools({ known, wait }) {
+      await (wait ? servers.discover() : servers.recalled);
+      const changed = servers.all
+        .map((server) => server.known.list)
+        .filter(({ server, revision, listedAt }) => {
+          const held = known.find((list) => list.server === server);
+          return listedAt > 0 && (!held || (held.revision !== revision && held.listedAt <= listedAt));
+        });
+      return { servers: [...servers.byName.keys()], changed };
+    },
+
+    async checkServers() {
+      await servers.recalled;
+      await Promise.all(servers.all.map((server) => servers.check(server)));
+      return {
+        servers: servers.all.map(({ name, known, settings, protocol, problem }) => ({
+          ...{ name, protocol, error: problem },
+          tools: known.list.skills.length,
+          trusted: settings.trusted,
+        })),
+      };
+    },
+
+    async readFiles({ skill: ref, path }) {
+      if (!ref) throw new HermesError('invalid_request', 'The request names no skill.');
+      const { pkg } = await loader.load(ref);
+      const files = pkg.files.map(async (file) => ({
+        ...file,
+        content: file.path === path ? await loader.read(ref, file) : undefined,
+      }));
+      return { files: await Promise.all(files) };
+    },
+  };
+}

@@ -1,0 +1,163 @@
+import { redactorOf } from '@hermes/audit';
+import { HermesError, messageOf } from '@hermes/errors';
+import type { Platform } from '@hermes/platform';
+import { withDeadline } from '@hermes/rpc';
+import { hashOf } from '@hermes/skill-format';
+import type { Cache, MemoryTier } from '@hermes/tiers';
+import type { Connection } from './connect.js';
+import { KnownTools } from './known-tools.js';
+import { Link } from './link.js';
+import { identityOf, secretsOf, withVariables, type Settings } from './settings.js';
+
+export interface ServerParts {
+  platform: Platform;
+  memory: MemoryTier;
+  cache: Cache | undefined;
+  closing: AbortSignal;
+}
+
+/** To start, or to list its tools. `npx` may have to download it first. */
+const ANSWER_MS = 60_000;
+const MAX_BACKOFF_MS = 60_000;
+/** A stopped server is started only to be asked for its tools this seldom. */
+const STALE_MS = 24 * 3600_000;
+/** For this long after a failure, one-shot commands do not wait for that server again. */
+const SHUNNED_MS = 10 * 60_000;
+const STDERR_CHARS = 600;
+const CAUSE_CHARS = 300;
+
+/** One configured server: its tools, its connection and its health. */
+export class ToolServer {
+  readonly fingerprint: string;
+  readonly known: KnownTools;
+  readonly link: Link;
+  protocol = '';
+  /** Why it failed last, with the end of its standard error. Empty once it has answered. */
+  problem = '';
+  /** When a connected server is next asked for its tools, or a failed one tried again. */
+  private nextCheck = 0;
+  private failures = 0;
+  private cause = '';
+  private stderr = '';
+
+  constructor(
+    readonly name: string,
+    readonly settings: Settings,
+    private readonly parts: ServerParts,
+  ) {
+    this.fingerprint = hashOf(`${name}\n${identityOf(settings, parts.platform.env)}`);
+    this.known = new KnownTools(this, parts.cache);
+    this.link = new Link(`mcp:${name}`, parts.memory, () => this.open());
+  }
+
+  get due(): boolean {
+    const now = Date.now();
+    const stale = now - this.known.list.listedAt > STALE_MS;
+    if (!this.parts.platform.stays) return stale && now - this.known.failedAt > SHUNNED_MS;
+    const watched = this.settings.url !== undefined || this.link.current !== undefined || this.failures > 0;
+    return watched ? now >= this.nextCheck : stale;
+  }
+
+  /** Throws while a process that keeps failing is left to rest. */
+  requireRested(): void {
+    const wait = Math.ceil((this.nextCheck - Date.now()) / 1000);
+    if (this.settings.command && !this.link.current && this.failures > 0 && wait > 0) throw this.down(wait);
+  }
+
+  /** Has it asked for its tools at the next chance. */
+  suspect(): void {
+    if (this.failures === 0) this.nextCheck = 0;
+  }
+
+  /** Asking for the tools is the health check too, as 2026-07-28 has no ping. Never rejects. */
+  async check(): Promise<void> {
+    await this.link
+      .use({ signal: this.parts.closing, keep: false }, async (connection, wasOpen) => {
+        if (!wasOpen) return;
+        try {
+          await this.inTime((signal) => this.list(connection, signal));
+          await this.link.measure();
+        } catch (error) {
+          if (this.link.current !== connection) return;
+          await this.fail(error);
+          // It may only be busy with a long call.
+          if (this.link.users === 1) await this.link.evict();
+        }
+      })
+      .catch(() => {}); // `open` has recorded why.
+  }
+
+  /** An error's cause, fit to be shown. */
+  explain(error: unknown): string {
+    const { cause } = error as Error;
+    const text = messageOf(error) + (cause instanceof Error ? ` (${cause.message})` : '');
+    return redactorOf(this.parts.platform).text(text).slice(0, CAUSE_CHARS).replace(/\.$/, '');
+  }
+
+  private async open(): Promise<Connection> {
+    let opened: Connection | undefined;
+    this.stderr = '';
+    try {
+      const { platform } = this.parts;
+      const settings = withVariables(this.settings, platform.env);
+      for (const secret of secretsOf(settings)) redactorOf(platform).add(secret);
+      const { connect } = await import('./connect.js');
+      const listeners = {
+        onToolsChanged: () => this.suspect(),
+        onStderr: (text: string) => void (this.stderr = (this.stderr + text).slice(-4 * STDERR_CHARS)),
+        onClose: (connection: Connection) => {
+          if (this.link.current !== connection) return;
+          void this.link.evict();
+          void this.fail(new Error('it stopped'));
+        },
+      };
+      return await this.inTime(async (signal) => {
+        opened = await connect(settings, listeners, signal);
+        await this.list(opened, signal);
+        return opened;
+      });
+    } catch (error) {
+      await opened?.close();
+      await this.fail(error);
+      throw this.down();
+    }
+  }
+
+  private async list(connection: Connection, signal: AbortSignal): Promise<void> {
+    // Set first, so that a change announced meanwhile is not forgotten.
+    this.nextCheck = Date.now() + this.settings.poll_seconds * 1000;
+    await this.known.listed(await connection.listTools(signal));
+    if (this.failures > 0) this.parts.platform.logger.info(`The MCP server "${this.name}" answers again.`);
+    Object.assign(this, { failures: 0, problem: '', protocol: connection.protocol });
+  }
+
+  private async inTime<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const late = (): Error => new Error(`it did not answer within ${ANSWER_MS / 1000} s`);
+    const { signal, release } = withDeadline(this.parts.closing, ANSWER_MS, late);
+    try {
+      signal.throwIfAborted();
+      return await work(signal);
+    } catch (error) {
+      throw signal.aborted ? signal.reason : error;
+    } finally {
+      release();
+    }
+  }
+
+  private async fail(error: unknown): Promise<void> {
+    const { closing, platform } = this.parts;
+    if (closing.aborted) return;
+    // The first try again is at once; then after 1 s, 2 s, 4 s…
+    this.nextCheck = Date.now() + Math.min(MAX_BACKOFF_MS, this.failures && 500 * 2 ** this.failures);
+    this.cause = this.explain(error);
+    const said = redactorOf(platform).text(this.stderr).trim().slice(-STDERR_CHARS);
+    this.problem = this.cause + (said && `. It wrote: ${said}`);
+    if (this.failures++ === 0) platform.logger.warn(`The MCP server "${this.name}" failed: ${this.problem}`);
+    await this.known.failed();
+  }
+
+  private down(retryAfterSeconds?: number): HermesError {
+    const message = `The MCP server "${this.name}" is not available: ${this.cause}. Nothing was run.`;
+    return new HermesError('unavailable', message, { retryAfterSeconds });
+  }
+}

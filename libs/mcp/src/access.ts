@@ -1,0 +1,16 @@
+import type { Caller } from '@hermes/proto';
+import type { CallOptions, Transport } from '@hermes/rpc';
+import type { ServerContext } from '@modelcontextprotocol/server';
+
+/** Whom a server answers, and where it asks. It holds nothing else, so any replica can take the next request. */
+export interface Access {
+  /** Reaches the planner's services. */
+  transport: Transport;
+  caller: Caller;
+  /** The session whose workspace holds the files of skills. */
+  sessionId: string;
+}
+
+export function callOf({ caller }: Access, { mcpReq }: ServerContext): CallOptions {
+  return { caller, signal: mcpReq.signal };
+}

@@ -1,0 +1,46 @@
+import { once } from 'node:events';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { MAX_MESSAGE_BYTES } from '@hermes/rpc';
+import { toNodeHandler } from '@modelcontextprotocol/node';
+import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
+import { SkillsExtension } from '@modelcontextprotocol/server/ext/skills';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import type { Access } from './access.js';
+import { IMPLEMENTATION } from './implementation.js';
+import { skillSource } from './skill-source.js';
+import { addTools } from './tools.js';
+
+const INSTRUCTIONS =
+  'This server holds many skills. Before you say that you cannot do something, search them with find_skills.';
+
+function createServer(access: Access): McpServer {
+  const server = new McpServer(IMPLEMENTATION, {
+    instructions: INSTRUCTIONS,
+    // The tools never change, and to announce a change of resources would tie a client to one replica.
+    capabilities: { tools: { listChanged: false }, resources: { listChanged: false } },
+    extensions: [new SkillsExtension({ source: skillSource(access) })],
+  });
+  addTools(server, access);
+  return server;
+}
+
+/** Answers one HTTP request of either era, with a server made for it alone. */
+export async function answerHttp(
+  access: Access,
+  { request, response, body }: { request: IncomingMessage; response: ServerResponse; body: unknown },
+): Promise<void> {
+  const limits = { maxRequestBodySize: MAX_MESSAGE_BYTES };
+  const handler = createMcpHandler(() => createServer(access), limits);
+  try {
+    await toNodeHandler(handler, limits)(request, response, body);
+  } finally {
+    await handler.close();
+  }
+}
+
+/** Serves standard input and output until the client closes them. */
+export async function answerStdio(access: Access): Promise<void> {
+  const ended = once(process.stdin, 'end');
+  const handle = serveStdio(() => createServer(access));
+  await ended.finally(() => handle.close());
+}

@@ -1,0 +1,56 @@
+import { describeInFull, describeInOneLine, instructionsFor, partOf } from '@hermes/context';
+import { CatalogService, type Skill } from '@hermes/proto';
+import { createClient } from '@hermes/rpc';
+import type { McpServer } from '@modelcontextprotocol/server';
+import * as z from 'zod';
+import { callOf, type Access } from './access.js';
+import { textResult } from './results.js';
+import { runSkill } from './run-skill.js';
+
+const FOUND = 10;
+const FOUND_IN_FULL = 3;
+/** Of one reply of `load_skill`. Clients cut longer ones without a word. */
+const PART_TOKENS = 10_000;
+
+const id = z.string().trim().min(1);
+const FIND = {
+  description: 'Search all skills by what you need done. Gives their ids and arguments, best first.',
+  inputSchema: z.object({ query: z.string().trim().min(1) }),
+  annotations: { readOnlyHint: true },
+};
+const LOAD = {
+  description: "Read a skill's arguments and instructions, or one of its files.",
+  inputSchema: z.object({ skill: id, file: z.string().nullish() }),
+  annotations: { readOnlyHint: true },
+};
+const RUN = {
+  description: "Run a skill, given its id. One that changes anything waits for the user's approval.",
+  // Strict, or arguments put beside `skill` would be dropped and the skill run without them.
+  inputSchema: z.strictObject({ skill: id, arguments: z.looseObject({}).optional() }),
+};
+
+/** What a handler throws reaches the model as an error result. */
+export function addTools(server: McpServer, access: Access): void {
+  const catalog = createClient(CatalogService, access.transport);
+
+  server.registerTool('find_skills', FIND, async ({ query }, context) => {
+    const { skills } = await catalog.listSkills({ query, limit: FOUND }, callOf(access, context));
+    const found = skills
+      .flatMap(({ skill }) => skill ?? [])
+      .map((skill, rank) => (rank < FOUND_IN_FULL ? describeInFull(skill) : describeInOneLine(skill)));
+    return textResult(found.join('\n') || 'No skill matches. Try other words.');
+  });
+
+  server.registerTool('load_skill', LOAD, async ({ skill: id, file: wanted }, context) => {
+    const [, path = '', number = '1'] = /^(.*?)(?:#([1-9]\d*))?$/s.exec(wanted ?? '') ?? [];
+    const file = /^(\.\/)?skill\.md$/i.test(path) ? '' : path;
+    const read = await catalog.readSkillText({ id, file }, callOf(access, context));
+    const skill = read.skill as Skill;
+    const { text, note } = partOf(read.text, Number(number), PART_TOKENS, file || undefined);
+    if (file || number !== '1') return textResult(text + note);
+    const instructions = text && `\n${instructionsFor(skill, text)}${note}`;
+    return textResult(describeInFull(skill, { instructionsShown: true }) + instructions);
+  });
+
+  server.registerTool('run_skill', RUN, (input, context) => runSkill(server, access, input, context));
+}
