@@ -10,6 +10,7 @@ import { checkSessionId } from './conversation.js';
 import { checkCall } from './check-call.js';
 import { execute } from './execute.js';
 import type { Parts } from './parts.js';
+import { runAgent } from './sub-agent.js';
 
 /**
  * One call, asked for by name. Unless a model asks, asking is the caller's approval, but for the skills that
@@ -40,9 +41,11 @@ export async function runSkill(
   try {
     const workspace = session?.state ?? create(SessionSchema);
     const alone = { scope: JSON.stringify([sessionId, item]), sessionId, byModel };
+    const job = { skill, ref, argumentsJson: JSON.stringify(args), workspace };
+    const perform = skill.run.case === 'agent' ? () => runAgent(parts, job, call) : undefined;
     const { outcome, changedFiles, removedPaths, notices } = await execute(
       parts,
-      { skill, ref, argumentsJson: JSON.stringify(args), workspace, alone },
+      { ...job, alone, perform },
       call,
     );
     // The call is over, so nothing from here on may make it look as if it had not run.

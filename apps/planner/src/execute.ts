@@ -91,7 +91,8 @@ async function permit(
   const bound = { caller, ref, argumentsJson };
   for (;;) {
     const approvalId = alone ? await requireApproval(parts, bound, { ...alone, reason }) : given;
-    const again = !alone && isRepeatable(skill);
+    // A turn may come back to a call: to repeat one that is safe, or to go on with a paused sub-agent.
+    const again = !alone && (isRepeatable(skill) || skill.run.case === 'agent');
     if (approvalId && (await approvalsOf(parts.platform).use(approvalId, bound, { again })))
       return { reason: 'approved', approvalId };
     // A twin of a call outside a turn has just spent it, so this one asks for its own.

@@ -29,11 +29,12 @@ export async function sendCall(
   // Earlier results are lent only to a call that names them, or each call would copy them all.
   const handles = workspace.results.filter(({ path }) => argumentsJson.includes(path));
   // A read goes on through an outage of the database, with nothing granted.
+  let outage: unknown;
   const grant = await grantsOf(platform)
     .of(ref)
     .catch((error: unknown) => {
       if (skill.effect !== Effect.READ) throw error;
-      return undefined;
+      return void (outage = error);
     });
   const request = {
     skill: ref,
@@ -42,7 +43,7 @@ export async function sendCall(
     timeoutMs: skill.timeoutMs || config.agent.default_timeout_ms,
     files: skill.workspace ? applyChanges(workspace.files, handles) : [],
   };
-  const repeatable = isRepeatable(skill);
+  const repeatable = isRepeatable(skill) && ref.hash === skill.hash;
   const retries = repeatable ? (skill.retries ?? config.agent.max_retries) : 0;
   // A skill that failed or timed out would most likely do so again, unless its author says otherwise.
   const transient =
@@ -70,6 +71,8 @@ export async function sendCall(
       throw error;
     }
     const failure = response.outcome.case === 'failure' ? response.outcome.value : undefined;
+    // It may have failed only for want of its grant.
+    if (failure && outage) throw outage;
     // An outage says nothing of the version.
     if (ref.team && failure?.code !== 'unavailable') index.callCounts.record(ref, !failure);
     if (failure && transient.includes(failure.code) && failures++ < retries) continue;

@@ -4,7 +4,7 @@ import { grants, restricts } from './patterns.js';
 import { isBelieved } from './rights.js';
 
 /** What decides whether a call waits for a person. */
-export type ApprovalRule =
+type ApprovalRule =
   | { ask: true; reason: 'sensitive' | 'destructive' | 'write' | 'untrusted' }
   | { ask: false; reason: 'harmless' | 'policy' | 'direct' | 'agent' }
   /** It need not wait if it is also known that it can reach nothing but the workspace. */
@@ -16,7 +16,7 @@ export function approvalRule(
   { caller, direct }: { caller: Caller; direct: boolean },
   security: Config['security'],
 ): ApprovalRule {
-  if (restricts(security.sensitive_skills, skill)) return { ask: true, reason: 'sensitive' };
+  if (isSensitive(skill, security)) return { ask: true, reason: 'sensitive' };
   if (isRepeatable(skill)) return { ask: false, reason: 'harmless' };
   if (skill.effect === Effect.DESTRUCTIVE) {
     return security.auto_approve.includes(skill.id)
@@ -33,6 +33,10 @@ export function approvalRule(
   return skill.workspace && isCode && !reachesOut
     ? { ask: 'unless confined', reason: 'workspace' }
     : { ask: true, reason: 'write' };
+}
+
+export function isSensitive(skill: Skill, security: Config['security']): boolean {
+  return restricts(security.sensitive_skills, skill);
 }
 
 /** Whether a call whose outcome is unknown may simply be made again. */

@@ -16,15 +16,17 @@ export async function awaitsApproval(active: ActiveTurn, call: SkillCall): Promi
 
   const [earlier] = await approvalsFor(parts, [call]);
   if (earlier?.state === 'denied') {
-    const summary = 'The user declined it, so it was not run.';
-    Object.assign(call, { state: CallState.FAILED, summary, declined: true });
+    decline(call);
     return false;
   }
-  if (earlier && earlier.state !== 'expired') return earlier.state === 'pending';
+  if (earlier && earlier.expiresAt > Date.now()) return earlier.state === 'pending';
 
-  const { ask, reason } = call.approvalId
-    ? { ask: true, reason: 'expired' }
-    : await judge(parts, { skill, ref }, active);
+  // The policy knows only the current version, which says nothing of what an earlier one does.
+  const replaced = ref.hash !== skill.hash && !call.repeatable;
+  const { ask, reason } =
+    call.approvalId || replaced
+      ? { ask: true, reason: replaced ? 'earlier version' : 'expired' }
+      : await judge(parts, { skill, ref }, active);
   if (!ask) return false;
   try {
     const about = { reason, scope: `turn ${turn.id}`, sessionId: session.state.id };
@@ -68,10 +70,7 @@ export async function answerApprovals(
 
   await decide(parts, approvals, { approve: verdict === 'yes', by: caller, via: 'conversation' });
   // A no holds even if the question has expired.
-  for (const call of verdict === 'no' ? calls : []) {
-    const summary = 'The user declined it, so it was not run.';
-    Object.assign(call, { state: CallState.FAILED, summary, declined: true });
-  }
+  if (verdict === 'no') calls.forEach(decline);
   return true;
 }
 
@@ -83,6 +82,14 @@ export async function withdrawApprovals(parts: Parts, _caller: Caller, calls: Sk
         .withdraw(approvalId)
         .catch(() => {});
   }
+}
+
+export function decline(call: SkillCall): void {
+  Object.assign(call, {
+    state: CallState.FAILED,
+    summary: 'The user declined it, so it was not run.',
+    declined: true,
+  });
 }
 
 async function approvalsFor({ platform }: Parts, calls: SkillCall[]): Promise<Approval[]> {

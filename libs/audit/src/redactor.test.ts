@@ -1,0 +1,49 @@
+import { devNull } from 'node:os';
+import { loadConfig } from '@hermes/config';
+import { expect, test } from 'vitest';
+import { redactorOf } from './index.js';
+
+const SECRET = 'p4ss/"w0rd"+é\\x';
+const redactorWith = (env: Record<string, string>) =>
+  redactorOf({ config: loadConfig({ file: devNull, dataDir: '/', env }).config, env });
+
+test('a known secret goes in each of its usual encodings', () => {
+  const { text } = redactorWith({ CRM_TOKEN: SECRET });
+  const bytes = Buffer.from(SECRET);
+  for (const spelling of [
+    SECRET,
+    encodeURIComponent(SECRET),
+    JSON.stringify(SECRET).slice(1, -1),
+    bytes.toString('hex'),
+    bytes.toString('base64url'),
+  ])
+    expect(text(`a ${spelling} b`)).toBe('a [redacted] b');
+});
+
+test('JSON stays JSON, with secrets gone from keys, numbers and the start of a line', () => {
+  const { json } = redactorWith({ CRM_TOKEN: SECRET, PIN_SECRET: '90817263' });
+  const key = `sk-${'a1'.repeat(20)}`;
+  const given = JSON.stringify({ [SECRET]: [90817263, `x\n${key}`], inner: JSON.stringify({ SECRET }) });
+  expect(JSON.parse(json(given))).toEqual({
+    '[redacted]': ['[redacted]', 'x\n[redacted]'],
+    inner: '{"SECRET":"[redacted]"}',
+  });
+});
+
+test('a private key goes whole, and a log line keeps its line break', () => {
+  const pem = ['-----BEGIN', 'PRIVATE KEY-----\nMIIE\nab-c\n-----END', 'PRIVATE KEY-----'].join(' ');
+  expect(redactorWith({}).json(`${JSON.stringify({ msg: `${pem}!` })}\n`)).toBe('{"msg":"[redacted]!"}\n');
+});
+
+test('text with no secret is left byte for byte', () => {
+  const { json } = redactorWith({ HERMES_MODEL_API_KEY: 'ollama', SSH_KEY_PATH: '/home/me/.ssh' });
+  const given = `{ "n": 12345678901234567890, "t": "ollama /home/me/.ssh task-${'a1'.repeat(20)}" }`;
+  expect(json(given)).toBe(given);
+});
+
+test("a database URL's password and a secret added later are known", () => {
+  const redactor = redactorWith({ HERMES_DATABASE_URL: 'postgres://u:Hunter-22@localhost/db' });
+  expect(redactor.text('Hunter-22 Later-33')).toBe('[redacted] Later-33');
+  redactor.add('Later-33');
+  expect(redactor.text('Later-33')).toBe('[redacted]');
+});
