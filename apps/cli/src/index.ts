@@ -1,2 +1,3 @@
 export { clientsOf, type Clients } from './clients.js';
 export { startRuntime, type Runtime } from './runtime.js';
+export { startHermes } from './embed.js';

@@ -17,14 +17,24 @@ import { applyChanges, workspacePath } from '@hermes/workspace';
 import type { Parts } from './parts.js';
 
 const MAX_ID_CHARS = 512;
-/** The same first message, later than this after a failure, is a new wish and not a retry. */
-const RETRY_WINDOW_MS = 10 * 60_000;
+/** The same first message, later than this after another, is a new wish and not a retry. */
+export const RETRY_WINDOW_MS = 10 * 60_000;
 
 /** A request with its files, and the answer to it. */
 interface Exchange {
   request: string;
   attachments: Attachment[];
   answer: string;
+}
+
+export interface Conversation extends OpenSession {
+  /** The message being answered, if the client keeps the history and so may send it again. */
+  message?: {
+    /** A hash of the caller, the history and the message. */
+    key: string;
+    /** Which answer of the conversation it comes after. */
+    follows: 'nothing' | 'latest' | 'earlier';
+  };
 }
 
 export function checkSessionId(id: string): string {
@@ -45,16 +55,22 @@ export function retryFingerprint({ text, attachments, instructions }: RunTurnReq
 /**
  * Opens the session that a request belongs to. A client that sends its whole history and no id is
  * recognised by that history, so that its files and a paused turn carry on. If the conversation has
- * moved on, as when an answer is regenerated, it forks with the files that it had at that point.
+ * moved on, as when an answer is regenerated, it forks with the files and loaded instructions that it had then.
  */
 export async function openConversation(
   parts: Parts,
   request: RunTurnRequest,
   { caller, signal }: Call,
-): Promise<OpenSession> {
+): Promise<Conversation> {
   const { sessions } = parts;
   const earlier = exchangesOf(request.history);
   const fingerprint = earlier.reduce(nextFingerprint, '');
+  const asked = nextFingerprint(fingerprint, {
+    request: request.text,
+    attachments: request.attachments,
+    answer: '',
+  });
+  const key = hashOf(JSON.stringify([caller.team, caller.user, asked]));
   const wanted = request.sessionId ? undefined : fingerprint || retryFingerprint(request);
   const knownId = wanted && (await sessions.idWithFingerprint(caller, wanted));
   if (knownId) {
@@ -62,17 +78,23 @@ export async function openConversation(
     const inTime = fingerprint || Date.now() - (known.state.turn?.startedAt ?? 0) < RETRY_WINDOW_MS;
     if (known.state.fingerprint === wanted && inTime) {
       known.state.fingerprint = fingerprint;
-      return known;
+      return Object.assign(known, { message: { key, follows: fingerprint ? 'latest' : 'nothing' } } as const);
     }
     await known.release();
   }
 
-  const session = await sessions.open(caller, checkSessionId(request.sessionId || randomUUID()), signal);
+  const session: Conversation = await sessions.open(
+    caller,
+    checkSessionId(request.sessionId || randomUUID()),
+    signal,
+  );
+  if (!request.sessionId) session.message = { key, follows: fingerprint ? 'earlier' : 'nothing' };
   const { state } = session;
   if (earlier.length === 0 || state.turnCount > 0 || state.turn) return session;
   try {
     state.fingerprint = fingerprint;
     const forkedFrom = await sessions.turnWithFingerprint(caller, fingerprint);
+    state.loaded = forkedFrom?.loaded ?? [];
     if (forkedFrom) state.files = applyChanges(forkedFrom.files, state.files);
     else
       await attach(

@@ -4,6 +4,7 @@ import { isOver, type ActiveTurn } from './active-turn.js';
 import { awaitsApproval } from './approvals/in-turn.js';
 import { bindArguments, type Question } from './bind-arguments.js';
 import { callsSoFar, fail, skip } from './call-results.js';
+import { recallWrite } from './earlier-writes.js';
 import { skipRepeat } from './repeats.js';
 import { OUTCOME_UNKNOWN } from './reports.js';
 
@@ -46,6 +47,7 @@ export async function prepareCall(active: ActiveTurn, call: SkillCall): Promise<
       const harmless = skill.effect === Effect.READ && !skill.state && !isSensitive(active, skill);
       return harmless ? undefined : void skip(call, DRY_RUN);
     }
+    await recallWrite(active, call, skill);
     return !isOver(call) && (await awaitsApproval(active, call)) ? { for: 'approval' } : undefined;
   } catch (error) {
     signal.throwIfAborted();

@@ -254,6 +254,31 @@ test('the probes and metrics answer', async () => {
   expect(await (await fetch(`${url}/metrics`)).text()).toContain('hermes_skill_calls_total{tier="store"} 1');
 });
 
+test('the OpenAPI document describes every route, from its schemas', async () => {
+  const { url } = await serve({ env: { HERMES_ADMIN_KEY: 'a-long-first-admin-secret' } });
+  const { paths } = await (await fetch(`${url}/openapi.json`)).json();
+  const operations = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, operation]) => ({
+      method: method.toUpperCase(),
+      path,
+      ...operation,
+    })),
+  );
+  expect(operations.filter(({ summary }) => !summary).map(({ method, path }) => `${method} ${path}`)).toEqual(
+    [],
+  );
+  const { schema } = paths['/v1/chat/completions'].post.requestBody.content['application/json'];
+  expect(schema).toMatchObject({ required: ['messages'], properties: { messages: { minItems: 1 } } });
+  expect(paths['/v1/sessions/{id}/files/{path}'].put.parameters).toMatchObject([
+    { name: 'id' },
+    { name: 'path' },
+  ]);
+  for (const { method, path, security } of operations) {
+    const { status } = await fetch(url + path.replace(/\{\w+\}/g, 'x'), { method });
+    expect([method, path, status === 401]).toEqual([method, path, security === undefined]);
+  }
+});
+
 describe('identity', () => {
   test('with no keys, a web page on another origin is refused', async () => {
     const { post } = await serve();

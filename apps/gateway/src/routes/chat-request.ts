@@ -10,6 +10,10 @@ const part = z.discriminatedUnion('type', [
   z.object({ type: z.literal('refusal'), refusal: z.string() }),
   z.object({ type: z.literal('image_url'), image_url: z.object({ url: z.string() }) }),
   z.object({
+    type: z.literal('input_audio'),
+    input_audio: z.object({ data: z.string(), format: z.string().regex(/^\w+$/) }),
+  }),
+  z.object({
     type: z.literal('file'),
     file: z.object({ filename: z.string().min(1), file_data: z.string() }),
   }),
@@ -17,10 +21,13 @@ const part = z.discriminatedUnion('type', [
 
 const message = z.object({
   role: z.enum(['system', 'developer', 'user', 'assistant', 'tool']),
-  content: z.preprocess(
-    (value) => (typeof value === 'string' ? [{ type: 'text', text: value }] : (value ?? [])),
-    z.array(part),
-  ),
+  content: z
+    .union([z.string(), z.array(z.looseObject({ type: z.string() }))])
+    .nullish()
+    .transform((value): unknown =>
+      typeof value === 'string' ? [{ type: 'text', text: value }] : (value ?? []),
+    )
+    .pipe(z.array(part)),
 });
 
 /** Sampling fields are accepted and ignored: the runtime's configuration sets them. */
@@ -30,10 +37,13 @@ export const chatBody = z.object({
   stream: z.boolean().nullish(),
   stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
   n: z.literal(1, 'only one choice is supported').nullish(),
+  dry_run: z.boolean().nullish().describe('Show the plan, and run nothing that has side effects.'),
   tools: z
     .array(z.unknown())
-    .max(0, "this release runs its own skills, and takes no client's tools")
-    .nullish(),
+    .nullish()
+    .describe(
+      'With any, the request goes on to the model with only the tools that it needs, and no skill runs.',
+    ),
 });
 
 type Message = z.output<typeof message>;
@@ -83,14 +93,19 @@ function textOf({ content }: Message): string {
 function attachmentsOf({ content }: Message): { path: string; content: Buffer }[] {
   return content.flatMap((item) => {
     if (item.type === 'file') return { path: item.file.filename, content: decode(item.file.file_data) };
+    if (item.type === 'input_audio') return unnamed('audio', item.input_audio.data, item.input_audio.format);
     if (item.type !== 'image_url' || !item.image_url.url.startsWith('data:')) return [];
-    const bytes = decode(item.image_url.url);
-    const ending = /^data:image\/(\w+)/.exec(item.image_url.url)?.[1] ?? 'bin';
-    return {
-      path: `image-${createHash('sha256').update(bytes).digest('hex').slice(0, 8)}.${ending}`,
-      content: bytes,
-    };
+    return unnamed('image', item.image_url.url, /^data:image\/(\w+)/.exec(item.image_url.url)?.[1] ?? 'bin');
   });
+}
+
+/** Named by its content, so that it is the same file each time that the history is sent. */
+function unnamed(kind: string, data: string, ending: string): { path: string; content: Buffer } {
+  const content = decode(data);
+  return {
+    path: `${kind}-${createHash('sha256').update(content).digest('hex').slice(0, 8)}.${ending}`,
+    content,
+  };
 }
 
 function decode(data: string): Buffer {

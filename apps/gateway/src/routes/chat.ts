@@ -1,14 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import type { Config } from '@hermes/config';
-import { HermesError, toHermesError } from '@hermes/errors';
+import { HermesError } from '@hermes/errors';
 import { Ending, PlannerService } from '@hermes/proto';
 import { createClient, type Client } from '@hermes/rpc';
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import type { Metrics } from '../metrics.js';
+import { CHAT_DOC, MODEL_DOC, MODELS_DOC } from './chat-docs.js';
+import { bringsTools, proxyChat } from './chat-proxy.js';
 import { chatBody, filesFooter, turnRequestOf } from './chat-request.js';
-import { EventStream } from './event-stream.js';
+import { streamEvents } from './event-stream.js';
 import { linkFiles } from './files.js';
-import { callOf, checked, errorBody, sessionIdOf, type Door } from './request.js';
+import { callOf, checked, sessionIdOf, type Door } from './request.js';
 
 interface ChatOptions {
   config: Config;
@@ -25,7 +27,8 @@ interface Outcome {
 
 const now = (): number => Math.floor(Date.now() / 1000);
 
-export function addChatRoutes(app: FastifyInstance, { platform, metrics }: Door): void {
+export function addChatRoutes(app: FastifyInstance, door: Door): void {
+  const { platform, metrics } = door;
   const options = { config: platform.config, planner: createClient(PlannerService, platform.peers), metrics };
   const agent = {
     id: options.config.agent.name,
@@ -33,15 +36,16 @@ export function addChatRoutes(app: FastifyInstance, { platform, metrics }: Door)
     created: now(),
     owned_by: 'hermes-skill-runtime',
   };
-  app.get('/v1/models', async () => ({ object: 'list', data: [agent] }));
-  app.get<{ Params: { id: string } }>('/v1/models/:id', async ({ params }) => {
+  app.get('/v1/models', MODELS_DOC, async () => ({ object: 'list', data: [agent] }));
+  app.get<{ Params: { id: string } }>('/v1/models/:id', MODEL_DOC, async ({ params }) => {
     if (params.id !== agent.id) throw new HermesError('not_found', `The only model here is "${agent.id}".`);
     return agent;
   });
 
-  app.post('/v1/chat/completions', async (request, reply) => {
+  app.post('/v1/chat/completions', CHAT_DOC, async (request, reply) => {
+    if (bringsTools(request.body)) return proxyChat(door, request.body, reply);
     const body = checked(chatBody, request.body);
-    const turn = turnRequestOf(body.messages, sessionIdOf(request));
+    const turn = { ...turnRequestOf(body.messages, sessionIdOf(request)), dryRun: body.dry_run ?? false };
     const head = { id: `chatcmpl-${randomUUID()}`, created: now(), model: body.model ?? agent.id };
     if (!body.stream) {
       let content = '';
@@ -55,23 +59,17 @@ export function addChatRoutes(app: FastifyInstance, { platform, metrics }: Door)
       return { ...head, object: 'chat.completion', choices: [choice], ...rest };
     }
 
-    const stream = new EventStream(reply);
-    const chunk = (fields: object): void =>
-      stream.send({ ...head, object: 'chat.completion.chunk', ...fields });
-    let opening: object = { role: 'assistant' };
-    try {
+    await streamEvents(reply, async (send) => {
+      const chunk = (fields: object): void =>
+        send(JSON.stringify({ ...head, object: 'chat.completion.chunk', ...fields }));
+      let opening: object = { role: 'assistant' };
       const { finishReason, usage, hermes } = await converse(options, turn, reply, (content) => {
         chunk({ choices: [{ index: 0, delta: { ...opening, content }, finish_reason: null }] });
         opening = {};
       });
       chunk({ choices: [{ index: 0, delta: opening, finish_reason: finishReason }], hermes });
       if (body.stream_options?.include_usage) chunk({ choices: [], usage });
-    } catch (error) {
-      if (!stream.begun) throw error;
-      stream.send(errorBody(toHermesError(error)));
-    } finally {
-      stream.end();
-    }
+    });
   });
 }
 
@@ -91,7 +89,7 @@ async function converse(
     }
     if (event.case !== 'finished') continue;
 
-    const { ending, usage, skillIds } = event.value;
+    const { ending, usage, skillIds, approvalIds } = event.value;
     const { promptTokens = 0, completionTokens = 0, cachedTokens = 0 } = usage ?? {};
     const files = linkFiles(reply.request, config, sessionId, event.value.files);
     if (files.length > 0) onText(filesFooter(files));
@@ -104,7 +102,13 @@ async function converse(
         total_tokens: promptTokens + completionTokens,
         prompt_tokens_details: { cached_tokens: cachedTokens },
       },
-      hermes: { session_id: sessionId, ending: Ending[ending].toLowerCase(), skills: skillIds, files },
+      hermes: {
+        session_id: sessionId,
+        ending: Ending[ending].toLowerCase(),
+        skills: skillIds,
+        files,
+        approval_ids: approvalIds,
+      },
     };
   }
   throw new HermesError('unavailable', 'The turn ended with no outcome.');

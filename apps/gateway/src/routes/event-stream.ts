@@ -1,35 +1,40 @@
 import type { OutgoingHttpHeaders } from 'node:http';
+import { toHermesError } from '@hermes/errors';
 import type { FastifyReply } from 'fastify';
+import { errorBody } from './request.js';
 
 /** Under the idle limits of common proxies. */
 const HEARTBEAT_MS = 15_000;
 
-/** Server-sent events. The response begins only with the first, so an early failure can still be a status. */
-export class EventStream {
-  begun = false;
-  private readonly heartbeat = setInterval(() => this.write(': working\n\n'), HEARTBEAT_MS);
-
-  constructor(private readonly reply: FastifyReply) {}
-
-  send(event: object): void {
-    this.write(`data: ${JSON.stringify(event)}\n\n`);
-  }
-
-  end(): void {
-    clearInterval(this.heartbeat);
-    if (this.begun) this.reply.raw.end('data: [DONE]\n\n');
-  }
-
-  private write(text: string): void {
-    if (!this.begun) {
-      this.reply.hijack().raw.writeHead(200, {
-        ...(this.reply.getHeaders() as OutgoingHttpHeaders),
+/**
+ * Replies with the JSON that `produce` sends, as server-sent events. The response begins only with the
+ * first, so an early failure is still a status. A later one is an event that holds the error body.
+ */
+export async function streamEvents(
+  reply: FastifyReply,
+  produce: (send: (json: string) => void) => Promise<void>,
+): Promise<void> {
+  function write(text: string): void {
+    if (!reply.raw.headersSent) {
+      reply.hijack().raw.writeHead(200, {
+        ...(reply.getHeaders() as OutgoingHttpHeaders),
         'content-type': 'text/event-stream; charset=utf-8',
         'cache-control': 'no-cache',
         'x-accel-buffering': 'no',
       });
     }
-    this.begun = true;
-    this.reply.raw.write(text);
+    reply.raw.write(text);
   }
+  const send = (data: string): void => write(`data: ${data}\n\n`);
+  const heartbeat = setInterval(() => write(': working\n\n'), HEARTBEAT_MS);
+  try {
+    await produce(send);
+  } catch (error) {
+    if (!reply.raw.headersSent) throw error;
+    send(JSON.stringify(errorBody(toHermesError(error))));
+  } finally {
+    clearInterval(heartbeat);
+  }
+  send('[DONE]');
+  reply.raw.end();
 }

@@ -1,0 +1,33 @@
+import { ProxyService } from '@hermes/proto';
+import { createClient } from '@hermes/rpc';
+import type { FastifyReply } from 'fastify';
+import { streamEvents } from './event-stream.js';
+import { callOf, type Door } from './request.js';
+
+export function bringsTools(body: unknown): body is { stream?: unknown } {
+  const tools = (body as { tools?: unknown } | null | undefined)?.tools;
+  return Array.isArray(tools) && tools.length > 0;
+}
+
+/** Answers a chat completion that brings its own tools. The planner checks the body. */
+export async function proxyChat(
+  door: Door,
+  body: { stream?: unknown },
+  reply: FastifyReply,
+): Promise<unknown> {
+  async function relay(onReply: (json: string) => void): Promise<void> {
+    const proxy = createClient(ProxyService, door.platform.peers);
+    for await (const { event } of proxy.complete({ bodyJson: JSON.stringify(body) }, callOf(reply))) {
+      if (event.case === 'replyJson') onReply(event.value);
+      if (event.case !== 'slimming') continue;
+      const { toolsForwarded, toolsGiven, tokensSaved } = event.value;
+      reply
+        .header('x-tools-forwarded', `${toolsForwarded}/${toolsGiven}`)
+        .header('x-tokens-saved', tokensSaved);
+    }
+  }
+  if (body.stream) return streamEvents(reply, relay);
+  let completion = '';
+  await relay((json) => (completion = json));
+  return reply.type('application/json').send(completion);
+}
