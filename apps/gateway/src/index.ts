@@ -1,3 +1,4 @@
+export * from './batches/index.js';
 export type { Gateway } from './gateway.js';
 export { LOCAL_ADMIN } from './identity.js';
 export { startGateway } from './start.js';

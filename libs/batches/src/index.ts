@@ -1,1 +1,8 @@
-export {};
+export { addItems, cancelBatch, createBatch, retryBatch, startBatch } from './batches.js';
+export { createClaimer, countDue, recordWrites, renew, settle, LEASE_MS } from './claims.js';
+export type { Claim, Settlement } from './claims.js';
+export { describeBatch, findBatch, listBatches, resultsOf } from './reading.js';
+export { fireSchedules } from './schedules.js';
+export { ITEM_STATUSES, type ItemStatus } from './statuses.js';
+export { batchDatabaseOf, type BatchRow } from './tables.js';
+export { finishBatches, purgeBatches } from './upkeep.js';

@@ -1,9 +1,9 @@
-import { once } from 'node:events';
 import { create, fromJson, toJson, type DescMessage, type JsonValue } from '@bufbuild/protobuf';
 import { HermesError, messageOf } from '@hermes/errors';
 import type { Logger } from '@hermes/telemetry';
 import type { Queue, Worker } from 'bullmq';
-import type { Redis, RedisOptions } from 'ioredis';
+import type { Redis } from 'ioredis';
+import { connectionsTo } from './connections.js';
 import type { JobQueue } from './queue.js';
 
 export interface RedisQueueOptions<Job> {
@@ -14,7 +14,6 @@ export interface RedisQueueOptions<Job> {
   logger: Logger;
 }
 
-const TIMEOUT_MS = 3000;
 const CONCURRENCY = 32;
 const JOB_OPTIONS = {
   attempts: 5,
@@ -26,34 +25,22 @@ const JOB_OPTIONS = {
 /** A BullMQ queue. It connects on first use; while Redis is down, `add` fails at once and a worker waits. */
 export function openRedisQueue<Job extends DescMessage>(options: RedisQueueOptions<Job>): JobQueue<Job> {
   const { url, name, schema, logger } = options;
-  const connections: Redis[] = [];
   const running = new Set<Promise<void>>();
   let producer: Promise<{ queue: Queue<JsonValue>; redis: Redis }> | undefined;
   let worker: Promise<Worker> | undefined;
-  let closed = false;
   // An outage shows in what `add` throws; each try at reconnecting need not be a warning too.
   const note = (err: Error): void => logger.debug({ err }, `Queue ${name} lost Redis`);
-
-  async function connect(extra: Pick<RedisOptions, 'maxRetriesPerRequest'> & object): Promise<Redis> {
-    const { Redis } = (await import('ioredis')).default;
-    // BullMQ's own copies of a connection inherit this, and would otherwise reconnect for ever after a close.
-    const retryStrategy = (attempt: number): number | null => (closed ? null : Math.min(attempt * 100, 1000));
-    const redis = new Redis(url, { retryStrategy, disconnectTimeout: 0, ...extra }).on('error', note);
-    connections.push(redis);
-    return redis;
-  }
+  const connections = connectionsTo(url, note);
 
   async function openProducer(): Promise<{ queue: Queue<JsonValue>; redis: Redis }> {
-    const failFast = { maxRetriesPerRequest: 0, enableOfflineQueue: false, commandTimeout: TIMEOUT_MS };
     const { Queue } = await import('bullmq');
-    const redis = await connect(failFast);
-    await once(redis, 'ready', { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {});
+    const redis = await connections.forProducer();
     return { queue: new Queue<JsonValue>(name, { connection: redis }).on('error', note), redis };
   }
 
   async function openWorker(run: (data: JsonValue) => Promise<void>): Promise<Worker> {
     const { Worker } = await import('bullmq');
-    const connection = await connect({ maxRetriesPerRequest: null });
+    const connection = await connections.forWorker();
     return new Worker<JsonValue>(name, (job) => run(job.data), { connection, concurrency: CONCURRENCY })
       .on('error', note)
       .on('failed', (_job, err) => logger.warn({ err }, `${schema.name} failed`));
@@ -83,13 +70,13 @@ export function openRedisQueue<Job extends DescMessage>(options: RedisQueueOptio
     },
 
     async close() {
-      closed = true;
+      connections.stopReconnecting();
       const [taker, adder] = await Promise.all([worker, producer]);
       // A gentle close waits without end for a Redis that is down.
-      await taker?.close(connections.some((redis) => redis.status !== 'ready'));
+      await taker?.close(!connections.allReady());
       await Promise.allSettled(running);
       await adder?.queue.close();
-      for (const redis of connections) redis.disconnect();
+      connections.disconnect();
     },
   };
 }

@@ -1,4 +1,131 @@
+import { Readable } from 'node:stream';
+import { ITEM_STATUSES } from '@hermes/batches';
+import { BatchService, type Batch } from '@hermes/proto';
+import { createClient } from '@hermes/rpc';
 import type { FastifyInstance } from 'fastify';
-import type { Door } from '../routes/request.js';
+import * as z from 'zod';
+import { documented } from '../routes/documented.js';
+import { callOf, checked, type Door } from '../routes/request.js';
+import { batchAsJson, resultsAsText, submitBatch, type SubmitOptions } from './index.js';
 
-export async function addBatchRoutes(_app: FastifyInstance, _door: Door): Promise<void> {}
+interface Route {
+  Params: { id: string };
+}
+
+const JSON_LINES = 'application/x-ndjson';
+const flag = z.stringbool().optional();
+const text = z.string().min(1).optional();
+
+/** Strict, as a misspelt `cron` must not run the batch at once. */
+const submitQuery = z.strictObject({ name: text, skill: text, cron: text, timezone: text, keep_going: flag });
+const listQuery = z.object({
+  schedules: flag,
+  all: flag,
+  limit: z.coerce.number().int().min(1).max(1000).optional(),
+});
+const resultsQuery = z.strictObject({
+  format: z.enum(['jsonl', 'csv']).default('jsonl'),
+  status: z.enum(ITEM_STATUSES).optional(),
+});
+const retryQuery = z.strictObject({ unknown: flag });
+const batchReply = z.looseObject({
+  id: z.string(),
+  status: z.string(),
+  total: z.int(),
+  counts: z.record(z.enum(ITEM_STATUSES), z.int()).optional(),
+});
+
+function formatOf(contentType = ''): SubmitOptions['format'] {
+  if (/csv|tab-separated/i.test(contentType)) return 'csv';
+  return /json/i.test(contentType) ? 'jsonl' : undefined;
+}
+
+/** Call it in a scope of its own: a body is left unread, to be streamed. */
+export async function addBatchRoutes(app: FastifyInstance, { platform }: Door): Promise<void> {
+  const batches = createClient(BatchService, platform.peers);
+  const shown = ({ batch }: { batch?: Batch }): object => batchAsJson(batch as Batch);
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', (_request, _body, done) => done(null));
+
+  app.post(
+    '/v1/batches',
+    documented({
+      summary: 'Submit a batch, or a schedule for one',
+      query: submitQuery,
+      body: [JSON_LINES, 'text/csv'],
+      reply: batchReply,
+      status: 202,
+    }),
+    async (request, reply) => {
+      const { keep_going: keepGoing, ...query } = checked(submitQuery, request.query);
+      const options = { ...query, keepGoing, format: formatOf(request.headers['content-type']) };
+      // A refusal half way must not cut the connection that it is to be sent on.
+      const body = request.raw.iterator({ destroyOnReturn: false });
+      try {
+        const { batch, notices } = await submitBatch({ batches, call: callOf(reply) }, body, options);
+        return await reply.code(202).send({ ...batchAsJson(batch), notices });
+      } finally {
+        void body.return?.().then(() => request.raw.resume());
+      }
+    },
+  );
+
+  app.get(
+    '/v1/batches',
+    documented({
+      summary: 'List batches or schedules',
+      query: listQuery,
+      reply: z.object({ data: z.array(batchReply) }),
+    }),
+    async (request, reply) => {
+      const found = await batches.listBatches(checked(listQuery, request.query), callOf(reply));
+      return { object: 'list', data: found.batches.map(batchAsJson) };
+    },
+  );
+
+  app.get<Route>(
+    '/v1/batches/:id',
+    documented({ summary: "Get a batch's progress", reply: batchReply }),
+    async ({ params: { id } }, reply) => shown(await batches.getBatch({ id }, callOf(reply))),
+  );
+
+  app.get<Route>(
+    '/v1/batches/:id/results',
+    documented({
+      summary: 'Get one result for each item',
+      query: resultsQuery,
+      reply: [JSON_LINES, 'text/csv'],
+    }),
+    async ({ params: { id }, query }, reply) => {
+      const { format, status } = checked(resultsQuery, query);
+      const lines = resultsAsText(batches.getResults({ id, status }, callOf(reply)), format);
+      // Awaited here, so that a refusal has its own status.
+      const first = await lines.next();
+      const body = Readable.from(lines, { objectMode: false });
+      if (!first.done) body.unshift(first.value);
+      return reply
+        .type(`${format === 'csv' ? 'text/csv' : JSON_LINES}; charset=utf-8`)
+        .header('x-content-type-options', 'nosniff')
+        .send(body);
+    },
+  );
+
+  app.post<Route>(
+    '/v1/batches/:id/cancel',
+    documented({ summary: 'Cancel a batch, or end a schedule', reply: batchReply }),
+    async ({ params: { id } }, reply) => shown(await batches.cancelBatch({ id }, callOf(reply))),
+  );
+
+  app.post<Route>(
+    '/v1/batches/:id/retry',
+    documented({
+      summary: "Run a batch's failed and cancelled items again",
+      query: retryQuery,
+      reply: batchReply,
+    }),
+    async ({ params: { id }, query }, reply) => {
+      const answer = await batches.retryBatch({ id, ...checked(retryQuery, query) }, callOf(reply));
+      return { ...shown(answer), retried: answer.retried };
+    },
+  );
+}

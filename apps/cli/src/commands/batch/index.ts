@@ -1,3 +1,11 @@
 import type { Command } from 'commander';
+import { addListCommands } from './list.js';
+import { addResultsCommand } from './results.js';
+import { addRunCommands } from './run.js';
 
-export function addBatchCommands(_program: Command): void {}
+export function addBatchCommands(program: Command): void {
+  const batch = program.command('batch').description('run many prompts or skill calls from a file');
+  addRunCommands(batch);
+  addResultsCommand(batch);
+  addListCommands(batch);
+}

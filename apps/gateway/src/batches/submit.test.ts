@@ -1,0 +1,104 @@
+import { Readable } from 'node:stream';
+import type { BatchService } from '@hermes/proto';
+import type { Client } from '@hermes/rpc';
+import { describe, expect, it } from 'vitest';
+import { LOCAL_ADMIN } from '../identity.js';
+import type { Item } from './item.js';
+import { submitBatch, type SubmitOptions } from './submit.js';
+
+/** A service that only keeps what it is sent. */
+function recorder(): { to: Parameters<typeof submitBatch>[0]; items: Item[]; steps: string[] } {
+  const [items, steps]: [Item[], string[]] = [[], []];
+  const batches = {
+    createBatch: async () => ({ id: 'b', maxItems: 2500, parameters: ['city', 'max_days'] }),
+    addItems: async (request: { items: Item[] }) => (steps.push('add'), items.push(...request.items)),
+    startBatch: async () => (steps.push('start'), {}),
+    cancelBatch: async () => steps.push('cancel'),
+  } as unknown as Client<typeof BatchService>;
+  return { to: { batches, call: { caller: LOCAL_ADMIN } }, items, steps };
+}
+
+/** Three bytes at a time, so that characters and line ends are split. */
+async function read(input: string | Buffer, options: SubmitOptions = {}): Promise<Item[]> {
+  const bytes = Buffer.from(input);
+  const pieces = Array.from({ length: Math.ceil(bytes.length / 3) }, (_, i) =>
+    bytes.subarray(i * 3, i * 3 + 3),
+  );
+  const { to, items } = recorder();
+  await submitBatch(to, Readable.from(pieces), options);
+  return items;
+}
+
+const prompts = (items: Item[]): unknown[] =>
+  items.map(({ work }) => work?.case === 'prompt' && work.value.text);
+
+describe('reading a batch', () => {
+  const plain = 'id,prompt\na,"5 € in Köln, or\nless?"\nb,Café\n';
+  const semicolons = 'Id;Prompt;\na;"5 € in Köln, or\nless?";\nb;Café;\n';
+  const utf16 = Buffer.from(`\ufeff${semicolons.replaceAll(';', '\t').replaceAll('\n', '\r\n')}`, 'utf16le');
+  it.each([
+    ['plain', plain],
+    ['with a mark and CRLF', `\ufeff${plain.replaceAll('\n', '\r\n')}`],
+    ['with semicolons', `sep=;\n${semicolons}`],
+    ['under a title, with empty rows', `Prompts, "May"\n,\n\n${plain}\n,\n`],
+    ['as UTF-16 with tabs', utf16],
+    ['as big-endian UTF-16', Buffer.from(utf16).swap16()],
+    ['as Windows-1252', Buffer.from(semicolons.replace('€', '\x80'), 'latin1')],
+  ])('reads a CSV %s', async (_name, input) => {
+    const items = await read(input);
+    expect(prompts(items)).toEqual(['5 € in Köln, or\nless?', 'Café']);
+    expect(items.map(({ customId }) => customId)).toEqual(['a', 'b']);
+  });
+
+  it('takes commas as text in a CSV of one column', async () => {
+    expect(prompts(await read('prompt\nHello, you\n"a ""b"", c"\n'))).toEqual(['Hello, you', 'a "b", c']);
+  });
+
+  it("finds the header by a skill's parameters, below a title that names one", async () => {
+    expect(await read('City\n\nid;City;Max days\n7;Oslo;3\n', { skill: 'weather' })).toMatchObject([
+      {
+        line: 4,
+        customId: '7',
+        cells: { City: 'Oslo', 'Max days': '3' },
+        work: { value: { skillId: 'weather' } },
+      },
+    ]);
+  });
+
+  it('names every bad line, or keeps them as items', async () => {
+    const lines = [
+      '{"id":1,"prompt":"a"}',
+      '',
+      '{"prompt":',
+      '{"skill":"s","args":{}}',
+      '{"id":1,"prompt":"b"}',
+      '"c"',
+      '{"body":{"messages":[]}}',
+    ];
+    await expect(read(lines.join('\n'))).rejects.toThrow(
+      /4 of 6 lines are bad.\nline 3: not one JSON.*\nline 4: .*"args".*\nline 5: .* line 1\nline 7: body.messages/,
+    );
+    const kept = await read(lines.join('\n'), { keepGoing: true });
+    expect(prompts(kept)).toEqual(['a', false, false, false, 'c', false]);
+  });
+
+  it.each([
+    ['id,prompt\na,"two\nlines"\nb,one, two\n', /line 4: it has 3 cells/],
+    ['id,prompt\na,fine\nb,"open\nc,more\n', /line 3: a quote is never closed/],
+    ['prompt,Prompt\na,b\n', /two columns/],
+    ['question\nWhy?\n', /needs a header row/],
+    ['[{"prompt":"a"}]', /one JSON array/],
+    ['PK\x03\x04\0\0', /not text/],
+    ['prompt\n\n', /no items/],
+    ['', /no items/],
+  ])('refuses %j', (input, message) => expect(read(input)).rejects.toThrow(message));
+
+  it('uploads as it reads, and takes back an input that turns out too long', async () => {
+    const { to, steps } = recorder();
+    function* endless(): Generator<Buffer> {
+      for (let n = 0; n < 1e6; n++) yield Buffer.from(`{"prompt":"${'x'.repeat(100)}"}\n`);
+    }
+    await expect(submitBatch(to, Readable.from(endless()), {})).rejects.toThrow('batch.max_items');
+    expect(steps).toEqual(['add', 'add', 'cancel']);
+  });
+});

@@ -1,0 +1,103 @@
+import { HermesError } from '@hermes/errors';
+import type { Batch, BatchService } from '@hermes/proto';
+import type { CallOptions, Client } from '@hermes/rpc';
+import { readText, type Text } from './decode.js';
+import { badLine, type Item } from './item.js';
+import { readCsv, type OneSkill } from './read-csv.js';
+import { readJsonLines } from './read-json-lines.js';
+
+export interface SubmitOptions {
+  name?: string;
+  /** By default, told from how the input begins. */
+  format?: 'csv' | 'jsonl';
+  /** Each line or row is the arguments of a call to this skill. */
+  skill?: string;
+  cron?: string;
+  timezone?: string;
+  /** Bad lines become failed items, where they would otherwise refuse the whole batch. */
+  keepGoing?: boolean;
+}
+
+const BAD_LINES_SHOWN = 20;
+const MAX_ID_CHARS = 256;
+const ITEMS_AT_ONCE = 1000;
+const CHARS_AT_ONCE = 2 ** 21;
+
+/** Uploads the input piece by piece, and starts it only once all of it has been read. */
+export async function submitBatch(
+  { batches, call }: { batches: Client<typeof BatchService>; call: CallOptions },
+  bytes: AsyncIterable<Uint8Array>,
+  options: SubmitOptions,
+): Promise<{ batch: Batch; notices: string[] }> {
+  const { name, cron, timezone, skill, keepGoing } = options;
+  const notices: string[] = [];
+  const text = await readText(bytes, (notice) => notices.push(notice));
+  const { id, maxItems, parameters } = await batches.createBatch(
+    { name, cron, timezone, skillId: skill },
+    call,
+  );
+  try {
+    const bad: string[] = [];
+    let [count, badCount, chars] = [0, 0, 0];
+    let items: Item[] = [];
+    const send = async (): Promise<void> => {
+      // Past a bad line, the rest is read only to report the others.
+      if (keepGoing || badCount === 0) await batches.addItems({ id, items }, call);
+      [items, chars] = [[], 0];
+    };
+    for await (const item of withOwnIds(
+      itemsOf(text, options, skill ? { id: skill, parameters } : undefined),
+    )) {
+      if (++count > maxItems)
+        throw new HermesError(
+          'too_large',
+          `A batch may hold ${maxItems} items (batch.max_items). Split the input.`,
+        );
+      if (item.work?.case === 'problem' && ++badCount <= BAD_LINES_SHOWN)
+        bad.push(`line ${item.line}: ${item.work.value}`);
+      items.push(item);
+      chars += JSON.stringify(item).length;
+      if (items.length >= ITEMS_AT_ONCE || chars >= CHARS_AT_ONCE) await send();
+    }
+    if (count === 0) throw new HermesError('invalid_request', 'The input has no items.');
+    if (badCount > bad.length) bad.push(`and ${badCount - bad.length} more`);
+    if (badCount > 0 && !keepGoing) {
+      const summary = `Nothing was run: ${badCount} of ${count} lines ${badCount === 1 ? 'is' : 'are'} bad.`;
+      throw new HermesError('invalid_request', [summary, ...bad].join('\n'));
+    }
+    await send();
+    const { batch } = await batches.startBatch({ id }, call);
+    return { batch: batch as Batch, notices: [...notices, ...bad] };
+  } catch (error) {
+    // If this fails too, the draft is purged later.
+    await batches.cancelBatch({ id }, { caller: call.caller, timeoutMs: 5000 }).catch(() => {});
+    throw error;
+  }
+}
+
+async function* itemsOf(text: Text, { format }: SubmitOptions, skill?: OneSkill): AsyncGenerator<Item> {
+  if (text.head.trim() === '') return;
+  if (/^\s*\[\s*[{"]/.test(text.head) && format !== 'csv')
+    throw new HermesError(
+      'invalid_request',
+      'The input is one JSON array. Give each item a line of its own, as "jq -c .[]" does.',
+    );
+  const isJson = format ? format === 'jsonl' : /^\s*\{/.test(text.head);
+  yield* isJson ? readJsonLines(text.pieces, skill?.id) : readCsv(text, skill);
+}
+
+/** Results are matched to items by id, so no two may share one. */
+async function* withOwnIds(items: AsyncIterable<Item>): AsyncGenerator<Item> {
+  const lineOf = new Map<string, number>();
+  for await (const item of items) {
+    const { line, customId = '' } = item;
+    const first = lineOf.get(customId);
+    if (customId.length > MAX_ID_CHARS)
+      yield badLine(line, `its id is longer than ${MAX_ID_CHARS} characters`);
+    else if (first) yield badLine(line, `its id "${customId}" is also that of line ${first}`);
+    else {
+      if (customId) lineOf.set(customId, line);
+      yield item;
+    }
+  }
+}

@@ -1,0 +1,122 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as store from '@hermes/batches';
+import { HermesError, toHermesError } from '@hermes/errors';
+import { openLocalTickets, openRedisTickets } from '@hermes/queues';
+import { indexIsWhole, sharedIndexOf } from '@hermes/skill-index';
+import type { Parts } from '../parts.js';
+import { attemptItem } from './attempt.js';
+
+/** Autoscalers count this queue's jobs by its name. */
+const QUEUE = 'batch';
+const MOST_QUEUED = 2000;
+const TICK_MS = 500;
+const PURGE_MS = 600_000;
+/** What is kept of the drain to record the items that had to be cut off. */
+const LAST_WORDS_MS = 2000;
+
+export interface Worker {
+  wake(): void;
+  /** Takes no more items, lets the running ones finish for a while, then hands them back. */
+  close(): Promise<void>;
+}
+
+/** Runs items as tickets come, and keeps the queue as long as the database says that it should be. */
+export async function startWorker(parts: Parts): Promise<Worker> {
+  const { platform, config, logger } = parts;
+  const db = store.batchDatabaseOf(platform);
+  const claimNext = store.createClaimer(db);
+  const inHand = new Map<Promise<void>, AbortController>();
+  let [closing, closed, troubled, purgedAt] = [false, false, false, 0];
+  let indexed = !sharedIndexOf(config);
+  let rest = new AbortController();
+
+  async function runNext(stop: AbortController): Promise<void> {
+    // A planner that has never seen the index would fail every item for a published skill.
+    if (!(indexed ||= await indexIsWhole(parts.index)))
+      throw new Error('The index of skills is not there yet.');
+    const claim = await claimNext();
+    if (!claim) return;
+    const lost = (): void => stop.abort(new HermesError('unavailable', 'Another worker took the item.'));
+    const renew = (): void => void store.renew(db, claim).then((held) => held || lost(), noteTrouble);
+    const renewal = setInterval(renew, store.LEASE_MS / 5).unref();
+    try {
+      await record(claim, await attemptItem(parts, claim, stop.signal));
+    } finally {
+      clearInterval(renewal);
+    }
+  }
+
+  /** A result is worth waiting out an outage for: without it, a write's outcome would be unknown. */
+  async function record(claim: store.Claim, settlement: store.Settlement): Promise<void> {
+    for (;;) {
+      try {
+        return void (await store.settle(db, claim, settlement));
+      } catch (error) {
+        if (closed || !toHermesError(error).retryable) throw error;
+        await sleep(TICK_MS / 2);
+      }
+    }
+  }
+
+  function noteTrouble(err: unknown): void {
+    if (!troubled && !closed) logger.warn({ err }, 'Batches are held up');
+    troubled = true;
+  }
+
+  async function handle(): Promise<void> {
+    if (closing) return;
+    const stop = new AbortController();
+    // Pausing keeps an outage from burning through the queue.
+    const run = runNext(stop).catch((err: unknown) => (noteTrouble(err), sleep(TICK_MS)));
+    inHand.set(run, stop);
+    await run;
+    inHand.delete(run);
+  }
+
+  const { url, prefix } = config.redis;
+  const options = { concurrency: config.batch.concurrency, handle };
+  const tickets = url
+    ? await openRedisTickets({ ...options, url, prefix, name: QUEUE, logger })
+    : openLocalTickets(options);
+
+  async function tick(now: number): Promise<void> {
+    await store.fireSchedules(db, now);
+    await store.finishBatches(db);
+    const due = await store.countDue(db, MOST_QUEUED);
+    if (due > 0) await tickets.topUp(due);
+    if (now - purgedAt > PURGE_MS) {
+      purgedAt = now;
+      await store.purgeBatches(db, config.batch.keep_days, now);
+    }
+    troubled = false;
+  }
+
+  const ticking = (async (): Promise<void> => {
+    while (!closing) {
+      rest = new AbortController();
+      await tick(Date.now()).catch(noteTrouble);
+      await sleep(TICK_MS, undefined, { signal: rest.signal }).catch(() => {});
+    }
+  })();
+
+  async function waitForItems(ms: number): Promise<void> {
+    const late = new AbortController();
+    await Promise.race([Promise.all([ticking, ...inHand.keys()]), sleep(ms, undefined, late)]);
+    late.abort();
+  }
+
+  return {
+    wake: () => rest.abort(),
+    async close() {
+      closing = true;
+      rest.abort();
+      await tickets.pause();
+      await waitForItems(Math.max(0, config.cluster.drain_seconds * 1000 - LAST_WORDS_MS));
+      for (const stop of inHand.values())
+        stop.abort(new HermesError('unavailable', 'Its planner was shut down.'));
+      await waitForItems(LAST_WORDS_MS);
+      closed = true;
+      await tickets.close();
+    },
+  };
+}

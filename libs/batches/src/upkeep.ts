@@ -1,0 +1,52 @@
+import type { Database, Sql } from '@hermes/database';
+import { changeBatch, type BatchRow } from './tables.js';
+
+const DAY_MS = 86_400_000;
+/** An upload that has taken this long was abandoned. */
+const DRAFT_MS = 3_600_000;
+
+const OPEN_ITEM = 'SELECT 1 FROM batch_items WHERE due_at IS NOT NULL AND batch_id =';
+
+/** Call it within `changeBatch`. */
+export async function finishIfDone(sql: Sql, { id, status }: BatchRow): Promise<void> {
+  if (status === 'cancelling') {
+    await sql.run(
+      `UPDATE batch_items SET status = 'cancelled', due_at = NULL, output = NULL
+       WHERE batch_id = ? AND status IN ('pending', 'awaiting_approval')`,
+      id,
+    );
+  } else if (status !== 'running') return;
+  if (await sql.get(`${OPEN_ITEM} ? LIMIT 1`, id)) return;
+  await sql.run(
+    'UPDATE batches SET status = ?, finished_at = ? WHERE id = ?',
+    ...[status === 'running' ? 'completed' : 'cancelled', Date.now(), id],
+  );
+}
+
+/** Ends the batches that have no open item left, or only the one named. */
+export async function finishBatches(db: Database, only?: string): Promise<void> {
+  const ended = await db.all<{ id: string }>(
+    `SELECT id FROM batches WHERE ${only ? 'id = ? AND' : ''} status IN ('running', 'cancelling')
+     AND (status = 'cancelling' OR NOT EXISTS (${OPEN_ITEM} batches.id))`,
+    ...(only ? [only] : []),
+  );
+  for (const { id } of ended) await changeBatch(db, id, finishIfDone);
+}
+
+export async function removeBatch(sql: Sql, id: string): Promise<void> {
+  await sql.run('DELETE FROM batch_items WHERE batch_id = ?', id);
+  await sql.run('DELETE FROM batches WHERE id = ?', id);
+}
+
+export async function purgeBatches(db: Database, keepDays: number, now: number): Promise<void> {
+  const old = await db.all<Pick<BatchRow, 'id' | 'status'>>(
+    `SELECT id, status FROM batches WHERE (status IN ('completed', 'cancelled') AND finished_at < ?)
+     OR (status = 'draft' AND created_at < ?) LIMIT 100`,
+    ...[now - keepDays * DAY_MS, now - DRAFT_MS],
+  );
+  for (const { id, status } of old) {
+    await changeBatch(db, id, async (sql, batch) => {
+      if (batch.status === status) await removeBatch(sql, id);
+    });
+  }
+}
