@@ -1,6 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
 import type { Config } from '@hermes/config';
-import { refOf } from '@hermes/context';
 import type { Vectors } from '@hermes/embeddings';
 import { messageOf } from '@hermes/errors';
 import type { EnrichService, ExecutorService, Skill } from '@hermes/proto';
@@ -8,6 +6,9 @@ import { Router, type LessonRecord, type LessonStore } from '@hermes/router';
 import { untilAborted, type Client } from '@hermes/rpc';
 import type { Logger } from '@hermes/telemetry';
 import { RUNTIME } from './parts.js';
+import { writeExamples } from './routing/examples.js';
+import { LessonFollower } from './routing/lessons.js';
+import { embedWaiting } from './routing/vectors.js';
 
 export interface RoutingOptions {
   config: Config;
@@ -21,8 +22,6 @@ export interface RoutingOptions {
   logger: Logger;
 }
 
-const SKILLS_AT_ONCE = 64;
-const LOAD_EVERY_MS = 2000;
 const RETRY_MS = 60_000;
 /** A one-shot command has no later turn to gain from vectors, so it gives them this long. */
 const ONE_SHOT_PATIENCE_MS = 3000;
@@ -38,8 +37,8 @@ export class Routing {
   private readonly unembedded = new Map<string, Skill>();
   private readonly unwritten = new Map<string, Skill>();
   private readonly noticed = new Set<string>();
-  private lessonCursor = 0;
-  private lessonsRead: Promise<void> = Promise.resolve();
+  private readonly lessons: LessonFollower;
+  private readonly call = { caller: RUNTIME, signal: this.closing.signal };
   private due = false;
   private restUntil = 0;
   private embedding: Promise<void> | undefined;
@@ -54,6 +53,14 @@ export class Routing {
       topK,
       threshold,
       vectors: options.vectors && { ...options.vectors, onFailure, timeoutMs },
+    });
+    this.lessons = new LessonFollower({
+      router: this.router,
+      store: options.lessons,
+      remote: options.stays && options.config.database.url !== undefined,
+      onLearned: () => (this.due = true),
+      onFailure: (error) =>
+        this.notice('lessons', `What routing has learned cannot be read: ${messageOf(error)}`),
     });
   }
 
@@ -74,16 +81,14 @@ export class Routing {
 
   /** A lesson that is not kept teaches only this process. */
   async learn(lessons: LessonRecord[], { keep }: { keep: boolean }): Promise<void> {
-    for (const lesson of lessons) {
-      if (keep) await this.options.lessons.add(lesson);
-      else this.router.learn(lesson);
-    }
+    if (keep) await this.lessons.add(lessons);
+    else for (const lesson of lessons) this.router.learn(lesson);
     this.due = true;
   }
 
   /** Call before routing. With `complete` it waits for every vector that can be had. */
   async prepare({ complete = false, signal = this.closing.signal } = {}): Promise<void> {
-    await (this.lessonsRead = this.lessonsRead.then(() => this.readLessons()));
+    await this.lessons.catchUp({ complete });
     this.catchUp();
     const work = (): Promise<unknown> => Promise.all([this.embedding, this.writing]);
     if (complete) await untilAborted(work(), signal);
@@ -97,21 +102,7 @@ export class Routing {
 
   async close(): Promise<void> {
     this.closing.abort();
-    await Promise.all([this.embedding, this.writing, this.lessonsRead]);
-  }
-
-  private async readLessons(): Promise<void> {
-    try {
-      for (;;) {
-        const { lessons, cursor } = await this.options.lessons.after(this.lessonCursor);
-        if (lessons.length === 0) return;
-        for (const lesson of lessons) this.router.learn(lesson);
-        this.lessonCursor = cursor;
-        this.due = true;
-      }
-    } catch (error) {
-      this.notice('lessons', `What routing has learned cannot be read: ${messageOf(error)}`);
-    }
+    await Promise.all([this.embedding, this.writing, this.lessons.close()]);
   }
 
   private catchUp(): void {
@@ -124,7 +115,7 @@ export class Routing {
     this.embedding ??= this.embed()
       .catch(failed((error) => this.noticeFailure(error)))
       .finally(() => (this.embedding = undefined));
-    this.writing ??= this.writeExamples()
+    this.writing ??= writeExamples(this.unwritten, { ...this.options, router: this.router }, this.call)
       .catch(
         failed((error) =>
           this.notice('examples', `No example requests are being written: ${messageOf(error)}`),
@@ -134,39 +125,10 @@ export class Routing {
   }
 
   private async embed(): Promise<void> {
-    const { signal } = this.closing;
     while (this.due) {
       this.due = false;
-      let loadedAt = performance.now();
-      if ((await this.router.loadVectors(signal)) === 0 && !this.due) this.unembedded.clear();
-      while (this.unembedded.size > 0) {
-        const skills: Skill[] = [];
-        for (const skill of this.unembedded.values()) if (skills.push(skill) === SKILLS_AT_ONCE) break;
-        await this.options.builder.embedSkills({ skills }, { caller: RUNTIME, signal });
-        for (const skill of skills)
-          if (this.unembedded.get(skill.id) === skill) this.unembedded.delete(skill.id);
-        // Loading looks at every skill that still waits, so it is not done after each batch.
-        if (this.unembedded.size > 0 && performance.now() - loadedAt < LOAD_EVERY_MS) continue;
-        await this.router.loadVectors(signal);
-        await setTimeout(0, undefined, { signal });
-        loadedAt = performance.now();
-      }
-    }
-  }
-
-  private async writeExamples(): Promise<void> {
-    const { builder, executor } = this.options;
-    const call = { caller: RUNTIME, signal: this.closing.signal };
-    for (const [id, light] of this.unwritten) {
-      const body = light.hasInstructions
-        ? (await executor.readSkill({ skill: refOf(light) }, call)).text
-        : '';
-      const { examples } = await builder.writeExamples({ skill: { ...light, body } }, call);
-      if (this.unwritten.get(id) !== light) continue;
-      this.unwritten.delete(id);
-      this.router.put({ ...light, body }, examples);
-      // It was put anew, so its vector is fetched anew.
-      await this.router.loadVectors(call.signal).catch(() => {});
+      if ((await this.router.loadVectors(this.closing.signal)) === 0 && !this.due) this.unembedded.clear();
+      await embedWaiting(this.unembedded, { ...this.options, router: this.router }, this.call);
     }
   }
 

@@ -1,3 +1,4 @@
+export { exportSession, sessionAsJson, transcriptAsJson } from './json.js';
 export { openSessions, sessionsOf } from './open.js';
 export type {
   AgeRules,
@@ -8,3 +9,4 @@ export type {
   Stage,
   TokenUsage,
 } from './session-store.js';
+export { STAGES } from './session-store.js';

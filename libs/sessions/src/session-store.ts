@@ -2,7 +2,8 @@ import type { Caller, PastTurn, Session } from '@hermes/proto';
 import type { FileBytes } from '@hermes/workspace';
 
 export type Owner = Pick<Caller, 'team' | 'user'>;
-export type Stage = 'active' | 'idle' | 'archived';
+export const STAGES = ['active', 'idle', 'archived'] as const;
+export type Stage = (typeof STAGES)[number];
 
 /** A session under its lock. Once another has taken the lock, every write throws `conflict`. */
 export interface OpenSession {

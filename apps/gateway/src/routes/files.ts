@@ -2,6 +2,8 @@ import type { Config } from '@hermes/config';
 import { PlannerService, type WorkspaceFile } from '@hermes/proto';
 import { createClient } from '@hermes/rpc';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
+import * as z from 'zod';
+import { documented } from './documented.js';
 import { callOf, type Door } from './request.js';
 
 export interface FileLink {
@@ -16,6 +18,15 @@ interface Route {
 }
 
 const ROUTE = '/v1/sessions/:id/files/*';
+const PUT = documented({
+  summary: "Put a file in a session's workspace",
+  body: 'application/octet-stream',
+  reply: z.object({ path: z.string(), size: z.int(), url: z.string() }),
+});
+const GET = documented({
+  summary: "Download a file of a session's workspace",
+  reply: 'application/octet-stream',
+});
 
 /** Also escapes what would end a Markdown link or a header's parameter. */
 function encode(text: string): string {
@@ -42,13 +53,13 @@ export function addFileRoutes(app: FastifyInstance, { platform: { config, peers 
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
 
-  app.put<Route>(ROUTE, async (request, reply) => {
+  app.put<Route>(ROUTE, PUT, async (request, reply) => {
     const { id, '*': path } = request.params;
     const { file } = await planner.putFile({ sessionId: id, path, content: request.body }, callOf(reply));
     return linkFiles(request, config, id, file ? [file] : [])[0];
   });
 
-  app.get<Route>(ROUTE, async ({ params: { id, '*': path } }, reply) => {
+  app.get<Route>(ROUTE, GET, async ({ params: { id, '*': path } }, reply) => {
     const { content } = await planner.getFile({ sessionId: id, path }, callOf(reply));
     // Always a download: a page that a skill wrote must not run with the gateway's origin.
     return reply
