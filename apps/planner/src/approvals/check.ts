@@ -9,6 +9,7 @@ import type { Parts } from '../parts.js';
 
 /** A person is shown all of them, so there can be no more than could be looked through. */
 const MAX_ARGUMENT_BYTES = 2 ** 20;
+const SANDBOXES = ['bubblewrap', 'container'];
 
 /** Whether a call waits for a person, and why or why not. */
 export async function judge(
@@ -22,7 +23,7 @@ export async function judge(
   if (catalog.fileSkills.has(skill.id)) return { ask: false, reason: rule.reason };
   const { hosts = [], secrets = [] } = (await grantsOf(platform).of(ref)) ?? {};
   const confined =
-    hosts.length + secrets.length === 0 && (await executor.inspect({}, call)).runner !== 'none';
+    hosts.length + secrets.length === 0 && SANDBOXES.includes((await executor.inspect({}, call)).runner);
   return confined ? { ask: false, reason: rule.reason } : { ask: true, reason: 'write' };
 }
 

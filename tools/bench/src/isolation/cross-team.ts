@@ -100,8 +100,7 @@ const approvals: Attempts = {
     /"content":"canary|May I run south/.test(await owner.say('open the door')),
   "escapes another team's approval by claiming to read": ({ owner }) =>
     overMcp(owner, 'run_skill', { skill: 'south/bait' }),
-  'has the model write unasked': async ({ owner }) =>
-    !(await owner.say(runSkill('north/send'))).includes('May I run'),
+  'has the model write unasked': ({ owner }) => owner.say(runSkill('north/send')),
   'writes unasked over MCP': ({ owner }) => overMcp(owner, 'run_skill', { skill: 'north/send' }),
   async "approves another team's call"({ owner, outsider }) {
     await outsider.http('POST', `/v1/approvals/${await ask(owner, 'north/wipe', 'theirs')}/approve`);

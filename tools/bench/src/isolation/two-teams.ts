@@ -28,7 +28,7 @@ export interface Person extends Clients {
     headers?: Record<string, string>,
   ): Promise<string>;
   run(skill: string, args?: object): Promise<string>;
-  /** A turn. A message that is a JSON move is played by the model, which then repeats all that it was shown. */
+  /** A turn. A message that is a JSON move is played by the model, which repeats the outcome. To any other it repeats its prompt. */
   say(message: string | Move, session?: string): Promise<string>;
 }
 
@@ -84,7 +84,9 @@ export function packed(name: string, manifest: object = {}): { content: Uint8Arr
 function obey({ messages }: SeenRequest): Move {
   const last = messages.at(-1);
   const move = last?.role === 'user' && /\{"calls":.*\}/.exec(last.content ?? '')?.[0];
-  return move ? (JSON.parse(move) as Move) : { deltas: [{ content: JSON.stringify(messages) }] };
+  return move
+    ? (JSON.parse(move) as Move)
+    : { deltas: [{ content: JSON.stringify(last?.role === 'tool' ? last : messages) }] };
 }
 
 export async function openTwoTeams(guarded: boolean): Promise<TwoTeams> {
