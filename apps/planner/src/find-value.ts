@@ -1,4 +1,4 @@
-import { plainName, schemaOf } from '@hermes/plans';
+import { plainName, schemaOf, wordsOf } from '@hermes/plans';
 import { CallState, Effect, type Skill } from '@hermes/proto';
 import { checkArguments } from '@hermes/skill-format';
 import { callsOf, type ActiveTurn } from './active-turn.js';
@@ -17,11 +17,14 @@ export async function findValue(
   description?: string,
 ): Promise<{ value: unknown; source: string } | undefined> {
   const { parts, caller, turn, history, scope } = active;
-  // A write takes nothing from another request's results.
+  // A bare "id" or "path" in one result says nothing of what another skill should change.
+  const [, ...more] = wordsOf(name).filter((word) => word !== 'file');
+  const trusted = skill.effect === Effect.READ || more.length > 0;
+  // Nor does a write take anything from another request's results.
   const calls = [...(skill.effect === Effect.READ ? (history.at(-1)?.calls ?? []) : []), ...callsOf(turn)];
   const values = new Set<unknown>();
   for (const call of calls.filter(
-    (other) => other.state === CallState.SUCCEEDED && other.skill?.id !== skill.id,
+    (other) => trusted && other.state === CallState.SUCCEEDED && other.skill?.id !== skill.id,
   )) {
     for (const [field, value] of fieldsOf(await outcomeOf(active, call)))
       if (

@@ -5,7 +5,7 @@ import { callsOf, type ActiveTurn } from './active-turn.js';
 const SHORTEST_REQUEST_BYTES = 12;
 
 /** A skill that the model chose, and that then worked, is a confirmed use for the team's routing. */
-export async function learnFromTurn({ parts, turn, history, caller }: ActiveTurn): Promise<void> {
+export function learnFromTurn({ parts, turn, history, caller }: ActiveTurn): void {
   const { catalog, config, logger } = parts;
   if (
     turn.dryRun ||
@@ -19,7 +19,8 @@ export async function learnFromTurn({ parts, turn, history, caller }: ActiveTurn
     (id) => !history.at(-1)?.skillIds.includes(id) && !catalog.find(id, caller)?.builtIn,
   );
   if (expected.length === 0) return;
-  await catalog.routing
+  // The store orders later reads after it, and drains when it closes.
+  void catalog.routing
     .learn([{ team: caller.team, user: caller.user, query: turn.request, expected }], { keep: true })
     .catch((err: unknown) => logger.warn({ err }, 'A confirmed use was not recorded'));
 }

@@ -40,7 +40,7 @@ export async function prepareCall(active: ActiveTurn, call: SkillCall): Promise<
     if (!call.digest) {
       const question = await bindArguments(active, call, entry);
       if (question) return { for: 'value', ...question };
-      if (call !== turn.ruleCall) skipRepeat(turn, call, skill);
+      skipRepeat(active, call, skill);
     }
     if (isOver(call)) return undefined;
     if (turn.dryRun) {

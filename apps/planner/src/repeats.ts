@@ -1,24 +1,36 @@
 import { CallState, type Skill, type SkillCall, type ToolCall, type Turn } from '@hermes/proto';
-import { restoreReferences } from './active-turn.js';
+import { restoreReferences, type ActiveTurn } from './active-turn.js';
 import { skip } from './call-results.js';
-import { isUnknown } from './reports.js';
+import { isUnknown, OUTCOME_UNKNOWN } from './reports.js';
 
 const MOST_FAILURES = 3;
 const MOST_FRUITLESS_STEPS = 3;
 const CHANGE_COURSE = 'Do not call it again: use another skill, or ask the user how to go on.';
 
-/** Ends a call that an earlier reply of the model has already made, where making it again could do harm. */
-export function skipRepeat(turn: Turn, call: SkillCall, skill: Skill): void {
+/**
+ * Ends a call that was made before, where making it again could do harm: by an earlier reply of the
+ * model, or for the same request in a turn that was cut short, as when a client lost its connection.
+ */
+export function skipRepeat({ turn, history }: ActiveTurn, call: SkillCall, skill: Skill): void {
+  const lastWhole = history.findLastIndex(
+    (past) => past.request !== turn.request || past.calls.some(({ cutShort }) => !cutShort),
+  );
   const groups = [
+    ...history.slice(lastWhole + 1).map(({ calls }) => calls.filter(({ declined }) => !declined)),
     turn.ruleCall ? [turn.ruleCall] : [],
     ...turn.steps.map(({ toolCalls }) => plannedIn(toolCalls)),
   ];
-  const isSame = (other: SkillCall): boolean => !other.skipped && other.digest === call.digest;
+  const isSame = (other: SkillCall): boolean =>
+    !other.skipped && other.state !== CallState.PLANNED && other.digest === call.digest;
   const at = groups.slice(0, -1).findLastIndex((calls) => calls.some(isSame));
   const earlier = groups[at]?.findLast(isSame);
   if (!earlier) return;
-  if (earlier.declined || isUnknown(earlier))
-    return skip(call, `Not run again. ${earlier.summary} Tell the user.`);
+  if (earlier.declined) return skip(call, 'Not run, as the user has declined it.');
+  if (isUnknown(earlier))
+    return skip(
+      call,
+      `Not run again: ${skill.id} was interrupted. ${OUTCOME_UNKNOWN} The user must check, and ask anew.`,
+    );
   if (call.repeatable || call.again || earlier.state !== CallState.SUCCEEDED) return;
   // The same command means something new once the files have changed, as when tests are run again after an edit.
   const changedSince = groups
@@ -32,9 +44,10 @@ export function skipRepeat(turn: Turn, call: SkillCall, skill: Skill): void {
     summary: earlier.summary,
     handle: earlier.handle,
   });
-  call.notices = [
-    'This call was already made, and was not run again. Go on, or answer. Only if the user wants it done twice, add "again": true.',
-  ];
+  if (call !== turn.ruleCall)
+    call.notices = [
+      'This call was already made, and was not run again. Go on, or answer. Only if the user wants it done twice, add "again": true.',
+    ];
   restoreReferences(call);
 }
 
@@ -60,7 +73,13 @@ export function setReply(turn: Turn, call: ToolCall, reply: string): void {
   // Handles differ from call to call. An earlier reply that was shortened to fit is no longer the same.
   const bare = (text = ''): string => text.replace(/\.results\/[\d-]+\.json/g, '');
   const wrote = skillCall?.state === CallState.SUCCEEDED && !skillCall.repeatable;
-  const repeated = !wrote && earlier.some((other) => isSame(other) && bare(other.reply) === bare(reply));
+  const last = skillCall?.digest
+    ? earlier.findLast((other) => other.skillCall?.digest === skillCall.digest)
+    : undefined;
+  const repeated =
+    !wrote &&
+    (!last || isSame(last)) &&
+    earlier.some((other) => isSame(other) && bare(other.reply) === bare(reply));
   call.fruitless ||= repeated || (!!skillCall?.skipped && !turn.dryRun);
   if (!repeated || skillCall?.state === CallState.FAILED) call.reply = reply;
   else if (reply.startsWith('Error: '))

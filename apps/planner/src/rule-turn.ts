@@ -11,8 +11,12 @@ import { wordsFor } from './wording.js';
 const SUGGESTED = 3;
 
 /** The call that a trigger makes of the request, if one matches. */
-export function matchRule({ catalog }: Parts, request: string, caller: Caller): SkillCall | undefined {
-  const match = catalog.rules.match(request, (id) => catalog.find(id, caller)?.skill);
+export function matchRule(
+  { catalog, logger }: Parts,
+  request: string,
+  caller: Caller,
+): SkillCall | undefined {
+  const match = catalog.rules.match(request, (id) => catalog.find(id, caller)?.skill, logger);
   return match && plannedCall(match.skill, match.args);
 }
 
@@ -28,6 +32,10 @@ export async function* runRule(active: ActiveTurn, call: SkillCall): Events<Endi
     const answer = call.declined ? wordsFor(turn).declined : inWords(result);
     yield say(turn, [answer, ...call.notices].join('\n'));
     return Ending.ANSWERED;
+  }
+  if (call.skipped) {
+    yield say(turn, call.summary);
+    return Ending.RULE_FAILED;
   }
   if (call.errorClass === 'rights') return Ending.REFUSED;
   if (parts.model) return undefined;

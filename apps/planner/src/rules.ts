@@ -1,6 +1,7 @@
 import { fromWords, schemaOf } from '@hermes/plans';
 import type { Skill } from '@hermes/proto';
-import { compileTrigger } from '@hermes/skill-format';
+import { compileTrigger, matchTriggers } from '@hermes/skill-format';
+import type { Logger } from '@hermes/telemetry';
 
 /** A longer request has more in it than a rule should answer, and gives a slow pattern more to chew on. */
 const MAX_REQUEST_CHARS = 300;
@@ -26,21 +27,28 @@ export class Rules {
   }
 
   /** Of several matches, the one that leaves least to its slots wins, and then the first id. */
-  match(request: string, skillFor: (id: string) => Skill | undefined): RuleMatch | undefined {
+  match(
+    request: string,
+    skillFor: (id: string) => Skill | undefined,
+    logger?: Logger,
+  ): RuleMatch | undefined {
     const text = request.trim();
     if (text.length > MAX_REQUEST_CHARS) return undefined;
-    let best: { skill: Skill; slots: [string, string][]; open: number } | undefined;
-    for (const [id, patterns] of this.patterns) {
+    const triggers = [...this.patterns].flatMap(([id, byHash]) => {
       const skill = skillFor(id);
-      for (const pattern of patterns.get(skill?.hash ?? '') ?? []) {
-        const found = pattern.exec(text);
-        if (!found || !skill) continue;
-        const slots = Object.entries(found.groups ?? {}).filter(([, value]) => value?.trim());
-        const open = slots.reduce((sum, [, value]) => sum + value.length, 0);
-        if (!best || open < best.open || (open === best.open && id < best.skill.id))
-          best = { skill, slots, open };
-        break;
-      }
+      // A skill that the caller does not trust comes with no triggers.
+      return skill?.triggers.length
+        ? (byHash.get(skill.hash) ?? []).map((pattern) => ({ skill, pattern }))
+        : [];
+    });
+    const matches = matchTriggers(text, triggers, ({ skill }, why) => logger?.warn({ skill: skill.id }, why));
+    let best: { skill: Skill; slots: [string, string][]; open: number } | undefined;
+    for (const [i, { skill, found }] of matches.entries()) {
+      if (matches[i - 1]?.skill === skill) continue;
+      const slots = Object.entries(found.groups ?? {}).filter(([, value]) => value?.trim());
+      const open = slots.reduce((sum, [, value]) => sum + value.length, 0);
+      if (!best || open < best.open || (open === best.open && skill.id < best.skill.id))
+        best = { skill, slots, open };
     }
     if (!best) return undefined;
     const { skill, slots } = best;

@@ -1,6 +1,6 @@
 import { create } from '@bufbuild/protobuf';
 import { refOf } from '@hermes/context';
-import { toHermesError, type HermesError } from '@hermes/errors';
+import { HermesError, toHermesError } from '@hermes/errors';
 import { withoutStack } from '@hermes/plans';
 import { isRepeatable } from '@hermes/policy';
 import {
@@ -15,6 +15,7 @@ import {
 import { agentTurnOf, callsOf, noteUse, type ActiveTurn, type TurnEvent } from './active-turn.js';
 import { fail, succeed } from './call-results.js';
 import { execute } from './execute.js';
+import { mcpResultForTurn } from './mcp-results.js';
 import type { Wait } from './prepare-call.js';
 import { prewarmAfter } from './prewarm.js';
 import { runAgent } from './sub-agent.js';
@@ -30,7 +31,7 @@ export function plannedCall(skill: Skill, args: object): SkillCall {
 
 /** Sends a prepared call, and saves before and after. Returns the event of its end, unless a sub-agent must wait. */
 export async function performCall(active: ActiveTurn, call: SkillCall): Promise<TurnEvent | Wait> {
-  const { parts, session, turn, caller, signal } = active;
+  const { parts, session, turn, signal } = active;
   const ref = call.skill as SkillRef;
   signal.throwIfAborted();
   call.state = CallState.STARTED;
@@ -50,27 +51,34 @@ export async function performCall(active: ActiveTurn, call: SkillCall): Promise<
   call.agentSession = new Uint8Array();
   call.notices.push(...notices);
   if (outcome.case === 'failure') fail(call, outcome.value);
-  else await succeed(active, call, outcome.value ?? 'null');
+  else await succeed(active, call, await mcpResultForTurn(active, outcome.value ?? 'null'));
   await session.save();
   const milliseconds = performance.now() - began;
 
-  const calls = callsOf(turn);
-  if (outcome.case !== 'failure') {
-    const before = [...(active.history.at(-1)?.calls ?? []), ...calls].findLast(
-      (other) => other !== call && other.state === CallState.SUCCEEDED,
+  // The call has succeeded, and must not look failed for want of these.
+  if (outcome.case !== 'failure')
+    await noteSuccess(active, call).catch((err: unknown) =>
+      parts.logger.warn({ err }, 'The use of a skill was not counted'),
     );
-    await parts.usage.record(caller, { id: ref.id, after: before?.skill?.id });
-    if (!turn.ruleCall && !active.scope) await prewarmAfter(active, ref.id);
-  }
   const failure =
     outcome.case === 'failure'
       ? { code: outcome.value.code, message: withoutStack(outcome.value.message) }
       : undefined;
-  const number = calls.indexOf(call) + 1;
+  const number = callsOf(turn).indexOf(call) + 1;
   return {
     case: 'callFinished',
     value: { skillId: ref.id, number, failure, errorClass: call.errorClass, tier, milliseconds },
   };
+}
+
+async function noteSuccess(active: ActiveTurn, call: SkillCall): Promise<void> {
+  const { parts, turn, history, caller, scope } = active;
+  const id = call.skill?.id ?? '';
+  const before = [...(history.at(-1)?.calls ?? []), ...callsOf(turn)].findLast(
+    (other) => other !== call && other.state === CallState.SUCCEEDED,
+  );
+  await parts.usage.record(caller, { id, after: before?.skill?.id });
+  if (!turn.ruleCall && !scope) await prewarmAfter(active, id);
 }
 
 type Sent = Partial<Pick<ExecuteResponse, 'tier' | 'notices'>> & {
@@ -83,9 +91,13 @@ async function send(active: ActiveTurn, call: SkillCall): Promise<Sent> {
   const ref = call.skill as SkillRef;
   try {
     const { skill } = await parts.catalog.require(ref.id, caller);
+    if (skill.run.case === 'agent' && skill.hash !== ref.hash)
+      throw new HermesError('conflict', `${ref.id} has changed since the call was planned. Call it again.`);
     const job = { skill, ref, argumentsJson, approvalId, workspace: session.state };
     const perform =
-      skill.run.case === 'agent' ? () => runAgent(parts, job, active, { active, call }) : undefined;
+      skill.run.case === 'agent'
+        ? () => runAgent(parts, job, { caller, signal }, { active, call })
+        : undefined;
     const response = await execute(parts, { ...job, perform }, { caller, signal });
     turn.madePaths = [...new Set([...turn.madePaths, ...response.changedFiles.map((file) => file.path)])];
     return response;

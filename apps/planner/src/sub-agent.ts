@@ -1,39 +1,26 @@
-import { randomUUID } from 'node:crypto';
 import { create, fromBinary, toBinary } from '@bufbuild/protobuf';
-import { buildBrief, countTokens, refOf } from '@hermes/context';
 import { HermesError, toHermesError } from '@hermes/errors';
-import { isRepeatable } from '@hermes/policy';
 import {
-  Effect,
+  CallState,
   Ending,
   ExecuteResponseSchema,
   SessionSchema,
-  TurnSchema,
-  UsageSchema,
   type Agent,
-  type Caller,
   type ExecuteResponse,
-  type Session,
-  type Skill,
   type SkillCall,
   type Turn,
 } from '@hermes/proto';
 import { withDeadline, type Call } from '@hermes/rpc';
 import { applyChanges } from '@hermes/workspace';
-import type { ActiveTurn, Events } from './active-turn.js';
+import { callsOf, type ActiveTurn, type Events } from './active-turn.js';
 import { withdrawApprovals } from './approvals/in-turn.js';
 import { runModelLoop } from './model-loop.js';
 import type { Parts } from './parts.js';
 import { callsAwaitingApproval } from './pause.js';
-import { earlyEndReport, progressOf } from './reports.js';
+import { earlyEndReport, isUnknown, OUTCOME_UNKNOWN, progressOf } from './reports.js';
+import { changes, moveUsage, newSession, skillsOf, type Job } from './sub-agent-session.js';
 
 const MAX_DEPTH = 3;
-
-interface Job {
-  skill: Skill;
-  argumentsJson: string;
-  workspace: Session;
-}
 
 /**
  * Runs a `run: agent` skill as a turn of its own, for the same caller. Within a turn its session is
@@ -60,6 +47,7 @@ export async function runAgent(
   const saved = parent?.call.agentSession;
   const state = saved?.length ? fromBinary(SessionSchema, saved) : newSession(job, agent, skills, caller);
   const turn = state.turn as Turn;
+  turn.dryRun = parent?.active.turn.dryRun ?? false;
   const before = (state.files = skill.workspace ? workspace.files : []);
   let handedOver = before;
   const keep = (): void => {
@@ -94,7 +82,10 @@ export async function runAgent(
   } catch (error) {
     outer.throwIfAborted();
     const { code, message } = toHermesError(signal.aborted ? signal.reason : error);
-    outcome = failure(code, `${message} ${progressOf(turn)}`);
+    // "Overloaded" and its like invite a retry, which would repeat the agent's writes.
+    const wrote = callsOf(turn).some((call) => !call.repeatable && call.state !== CallState.PLANNED);
+    const doubt = callsOf(turn).some(isUnknown) ? ` ${OUTCOME_UNKNOWN}` : '';
+    outcome = failure(wrote ? 'skill_failed' : code, `${message} ${progressOf(turn)}${doubt}`);
   } finally {
     release();
     keep();
@@ -105,42 +96,6 @@ export async function runAgent(
     changedFiles,
     removedPaths: changes(before, state.files)[1],
   });
-}
-
-/** Those that its manifest lists and the caller may use. An agent that counts as safe to repeat gets none that is less so. */
-function skillsOf({ catalog }: Parts, agent: Skill, caller: Caller): Skill[] {
-  const ceiling = isRepeatable(agent) ? agent.effect : Effect.DESTRUCTIVE;
-  return (agent.run.value as Agent).skills
-    .flatMap((id) => catalog.usable([`${agent.team}/${id}`, id], caller).slice(0, 1))
-    .filter(({ effect }) => (effect || Effect.WRITE) <= ceiling);
-}
-
-function newSession(
-  { argumentsJson, skill, workspace }: Job,
-  agent: Agent,
-  skills: Skill[],
-  caller: Caller,
-): Session {
-  const [first, ...others] = Object.values(JSON.parse(argumentsJson) as object) as unknown[];
-  const brief = buildBrief({
-    selected: skills,
-    runnersUp: [],
-    instructions: new Map(),
-    gone: [],
-    fileSkills: [],
-    budgetTokens: 0,
-  });
-  const turn = create(TurnSchema, {
-    id: randomUUID(),
-    caller,
-    startedAt: Date.now(),
-    request: typeof first === 'string' && others.length === 0 ? first : argumentsJson,
-    instructions: agent.instructions,
-    brief,
-    skillTokens: countTokens(brief),
-    offered: skills.map(refOf),
-  });
-  return create(SessionSchema, { id: workspace.id || skill.id, caller, turn });
 }
 
 type Outcome =
@@ -171,24 +126,4 @@ async function toEnd(turn: Turn, events: Events<Ending>): Promise<Ending> {
     if (next.done) return next.value;
     if (next.value.case !== 'text') turn.answer = '';
   }
-}
-
-function changes(before: Session['files'], after: Session['files']): [Session['files'], string[]] {
-  const gone = new Map(before.map(({ path, hash }) => [path, hash]));
-  const changed = after.filter(({ path, hash }) => gone.get(path) !== hash);
-  for (const { path } of after) gone.delete(path);
-  return [changed, [...gone.keys()]];
-}
-
-function moveUsage(from: Turn, to: Turn): void {
-  const usage = (to.usage ??= create(UsageSchema));
-  for (const key of [
-    'modelCalls',
-    'promptTokens',
-    'cachedTokens',
-    'completionTokens',
-    'skillTokens',
-  ] as const)
-    usage[key] += from.usage?.[key] ?? 0;
-  from.usage = undefined;
 }

@@ -13,14 +13,13 @@ import type { Parts } from './parts.js';
 import { prepareContext } from './prepare-context.js';
 import { dryRunReport, earlyEndReport } from './reports.js';
 import { runRule, suggestSkills } from './rule-turn.js';
+import { catchUpSessions } from './sessions/lifecycle.js';
 import { announcePlan, finishedEvent } from './turn-events.js';
 
 /** Takes one message from the user, and goes on until the turn ends or must wait for the next. */
 export async function* runTurn(parts: Parts, request: RunTurnRequest, call: Call): Events {
-  if (request.text.trim() === '' && request.attachments.length === 0) {
-    throw new HermesError('invalid_request', 'The message is empty.');
-  }
   const seconds = parts.config.agent.turn_timeout_seconds;
+  await catchUpSessions(parts);
   const session = await openConversation(parts, request, call);
   const { signal, release } = withDeadline(
     call.signal,
@@ -29,6 +28,13 @@ export async function* runTurn(parts: Parts, request: RunTurnRequest, call: Call
   );
   try {
     const { state } = session;
+    // A paused turn takes an empty message as the sign to look for approvals that were given elsewhere.
+    if (
+      request.text.trim() === '' &&
+      request.attachments.length === 0 &&
+      !(request.text === '' && state.turn?.pause)
+    )
+      throw new HermesError('invalid_request', 'The message is empty.');
     await attach(parts, state, call.caller, request.attachments);
     const { turn, notice, begun } = await beginOrResume(parts, session, request, call.caller);
     const active: ActiveTurn = {
@@ -52,7 +58,7 @@ export async function* runTurn(parts: Parts, request: RunTurnRequest, call: Call
       ? {}
       : { fingerprint: state.fingerprint, files: state.files, loaded: state.loaded };
     await session.save(ending === Ending.PAUSED ? [] : [{ ...closeTurn(state, turn), ...forForks }]);
-    if (ending === Ending.ANSWERED) await learnFromTurn(active);
+    if (ending === Ending.ANSWERED) learnFromTurn(active);
     yield finishedEvent(active, ending, explanation);
   } finally {
     release();
@@ -67,11 +73,13 @@ async function* advanceOrStop(active: ActiveTurn, request: RunTurnRequest): Even
     ending = yield* advance(active);
   } catch (error) {
     const { code, message, details } = toHermesError(signal.aborted ? signal.reason : error);
-    if (signal.aborted) ending = code === 'timeout' ? Ending.TIMED_OUT : Ending.CANCELLED;
-    // With nothing done, a spent quota is a plain 429.
-    else if (code === 'rate_limited' && details?.limit && callsOf(turn).length > 0)
+    if (signal.aborted) {
+      ending = code === 'timeout' ? Ending.TIMED_OUT : Ending.CANCELLED;
+      for (const call of callsOf(turn)) call.cutShort = true;
+    } else if (code === 'rate_limited' && details?.limit && callsOf(turn).length > 0) {
+      // With nothing done, a spent quota is a plain 429.
       [ending, cause] = [Ending.REFUSED, message];
-    else {
+    } else {
       await noteFailure(active, request, error);
       throw error;
     }

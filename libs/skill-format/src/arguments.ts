@@ -4,6 +4,7 @@ import type { Skill } from '@hermes/proto';
 import type { Ajv, ErrorObject, Options, ValidateFunction } from 'ajv';
 import { LRUCache } from 'lru-cache';
 import { isRecord } from './fields.js';
+import { checkInTime } from './schema-time.js';
 
 export interface JsonSchema {
   $schema?: string;
@@ -35,7 +36,8 @@ export function checkArguments(
   const { schema, validate } = compile(json);
   refuseRounded(args, schema, 'the arguments');
   // Real catalogs hold defaults that break their own schema, so an optional one is added after the check.
-  if (!validate(withDefaults(schema, args, 'required'))) {
+  const filled = withDefaults(schema, args, 'required');
+  if (!checkInTime(skill.id, json, () => validate(filled))) {
     const errors = (validate.errors ?? []).slice(0, MAX_ERRORS_SHOWN).map(describe);
     throw new HermesError('invalid_arguments', `Wrong arguments for ${skill.id}: ${errors.join('; ')}.`);
   }
