@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { redactorOf } from '@hermes/audit';
 import type { Config } from '@hermes/config';
 import { LOCAL_ADMIN } from '@hermes/gateway';
+import type { Platform } from '@hermes/platform';
 import { httpTransport, type CallOptions } from '@hermes/rpc';
 import { createLogger } from '@hermes/telemetry';
 import type { Command } from 'commander';
@@ -14,6 +15,7 @@ export interface Connection extends Clients {
   call: CallOptions;
   /** The runtime's configuration, if it is in this process. */
   config?: Config;
+  platform?: Platform;
 }
 
 /** Runs a command's work against the gateway that `--url` names, or else against a runtime in this process. */
@@ -34,7 +36,12 @@ export async function connect<T>(
   });
   const runtime = await startRuntime({ ...settings, stays, env, logger });
   try {
-    return await work({ ...clientsOf(runtime.transport), call, config: settings.config });
+    return await work({
+      ...clientsOf(runtime.transport),
+      call,
+      config: settings.config,
+      platform: runtime.platform,
+    });
   } finally {
     await runtime.close();
   }

@@ -1,6 +1,8 @@
 #!/usr/bin/env node
 import { toHermesError } from '@hermes/errors';
 import { Command, CommanderError } from 'commander';
+// eslint-disable-next-line @nx/enforce-module-boundaries -- the one package has one version
+import packageJson from '../../../package.json' with { type: 'json' };
 import { addConversationCommands } from './commands/ask.js';
 import { addSessionsCommands } from './commands/sessions.js';
 import { addMemoryCommands } from './commands/memory.js';
@@ -8,6 +10,8 @@ import { addBatchCommands } from './commands/batch/index.js';
 import { addApprovalsCommands } from './commands/approvals.js';
 import { addAuditCommands } from './commands/audit.js';
 import { addMcpCommands } from './commands/mcp.js';
+import { addDoctorCommand } from './commands/doctor/index.js';
+import { addInitCommand } from './commands/init.js';
 import { addEvalCommand } from './commands/eval.js';
 import { addKeysCommand } from './commands/keys.js';
 import { addRouteCommand } from './commands/route.js';
@@ -20,6 +24,7 @@ import { addGlobalOptions } from './settings.js';
 
 const program = new Command('hsr')
   .description('Hermes Skill Runtime: an agent with many skills and a small prompt.')
+  .version(packageJson.version)
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 addGlobalOptions(program);
@@ -36,6 +41,8 @@ addAuditCommands(program);
 addMcpCommands(program);
 addKeysCommand(program);
 addUsageCommand(program);
+addInitCommand(program);
+addDoctorCommand(program);
 
 // A reader that has seen enough, as `head` does, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));

@@ -28,7 +28,7 @@ export async function createEnrichService(platform: Platform): Promise<Service<t
       writing(async () => {
         if (!skill || !model) throw new HermesError('invalid_config', 'write_examples needs a model.');
         const stored = (await lessons.examples([skill.hash])).get(skill.hash);
-        const examples = stored ?? (await askFor(model, skill, signal));
+        const examples = stored ?? (await askFor(model.background, skill, signal));
         if (!stored) await lessons.putExamples(skill.hash, examples);
         return { examples };
       }),

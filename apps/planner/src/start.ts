@@ -10,8 +10,10 @@ import { indexIsWhole, indexOf, sharedIndexOf } from '@hermes/skill-index';
 import { skillUsageOf } from '@hermes/skill-usage';
 import { fileBytesOf } from '@hermes/workspace';
 import { startApprovals } from './approvals/index.js';
+import { UNINSPECTED } from './availability.js';
 import { startBatches } from './batches/index.js';
 import { startMemory } from './memory/index.js';
+import { RUNTIME } from './parts.js';
 import { createPlanner } from './planner.js';
 import { startProxy } from './proxy/index.js';
 import { startSessions } from './sessions/index.js';
@@ -41,12 +43,15 @@ export async function startPlanner(platform: Platform): Promise<App> {
     services.push(...(await start(planner.parts)));
   }
   // A replica that has never seen the shared index would answer that no published skill exists.
-  let indexed = !sharedIndexOf(config);
+  let [indexed, inspected] = [!sharedIndexOf(config), false];
+  const isInspected = ({ unavailable }: { unavailable?: string }): boolean => unavailable !== UNINSPECTED;
   return {
     services,
-    whyNotReady: async () =>
-      (indexed ||= await indexIsWhole(index))
-        ? undefined
-        : 'The index of skills cannot be reached, or is still being built.',
+    async whyNotReady() {
+      if (!(indexed ||= await indexIsWhole(index)))
+        return 'The index of skills cannot be reached, or is still being built.';
+      inspected ||= [...planner.parts.catalog.list(RUNTIME)].every(isInspected);
+      return inspected ? undefined : 'No executor has answered yet.';
+    },
   };
 }

@@ -5,9 +5,9 @@ import type { Call } from '@hermes/rpc';
 
 const { execute, readSkill, prewarm } = ExecutorService.method;
 
-/** A version has one home, so each executor added holds skills that the others need not. */
-function keyOf(skill: SkillRef | undefined): string {
-  return skill?.hash ?? '';
+/** A version has one home, so each executor added holds skills that the others need not. So has an MCP server. */
+function keyOf({ hash }: Pick<SkillRef, 'hash'> = { hash: '' }): string {
+  return /^mcp:[^:]*/.exec(hash)?.[0] ?? hash;
 }
 
 export async function* callExecutor(

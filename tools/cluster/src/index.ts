@@ -1,2 +1,3 @@
 export { AppProcess, buildApp } from './app-process.js';
 export { APPS, startCluster, type Cluster } from './cluster.js';
+export { startEmbedded } from './embedded.js';

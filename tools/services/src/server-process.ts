@@ -14,6 +14,7 @@ const START_MS = 60_000;
 export interface Server {
   host: string;
   port: number;
+  pid(): number | undefined;
   /** Ends the process at once and keeps its folder, as a crash would. */
   kill(): Promise<void>;
   /** Starts it again on the same port and folder, after killing it if it still runs. */
@@ -75,7 +76,7 @@ export async function startServer(name: ServerName, recipe: Recipe): Promise<Ser
     await stop();
     throw error;
   }
-  return { host: HOST, port: recipe.port, kill, restart, stop };
+  return { host: HOST, port: recipe.port, pid: () => child?.pid, kill, restart, stop };
 }
 
 async function untilReady(name: string, child: ChildProcess, ready: Recipe['ready']): Promise<void> {

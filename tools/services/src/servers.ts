@@ -27,7 +27,7 @@ export async function startRedis(
     port,
     command: (folder) => [
       ...['redis-server', '--bind', HOST, '--port', `${port}`, '--dir', folder],
-      ...['--save', '', '--appendonly', options.appendOnly ? 'yes' : 'no'],
+      ...['--save', '', '--appendonly', options.appendOnly ? 'yes' : 'no', '--appendfsync', 'always'],
     ],
     ready: () => expectReply(port, 'PING\r\n', '+PONG'),
   });
