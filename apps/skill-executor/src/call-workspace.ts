@@ -1,6 +1,6 @@
 import { create } from '@bufbuild/protobuf';
 import { HermesError } from '@hermes/errors';
-import { WorkspaceFileSchema, type WorkspaceFile } from '@hermes/proto';
+import { WorkspaceFileSchema, type ExecuteResponse, type WorkspaceFile } from '@hermes/proto';
 import { untilAborted } from '@hermes/rpc';
 import { drainFolder, fillFolder, type FolderFile } from '@hermes/sandbox';
 import { hashOf } from '@hermes/skill-format';
@@ -12,24 +12,37 @@ import {
   workspacePath,
   type FileBytes,
 } from '@hermes/workspace';
+import { BIN, inBin, recycle } from './recycle-bin.js';
+import { scrub } from './secrets.js';
 
 /** What interpreters and package managers leave behind, which no user asked for. */
 const LITTER = /(^|\/)(__pycache__|\.cache|\.npm)\//;
 
+interface Lending {
+  team: string;
+  /** The call's own: a store that hangs must not hold it past its time. */
+  signal: AbortSignal;
+  /** Whether what the call replaces or removes goes to the recycle bin. */
+  recycles: boolean;
+  /** A call that does not see the bin cannot empty it. No call can write to it. */
+  seesBin: boolean;
+  secrets: string[];
+}
+
 /** A conversation's files, lent to one call. */
 export class CallWorkspace {
-  changedFiles: WorkspaceFile[] = [];
-  removedPaths: string[] = [];
-  notices: string[] = [];
+  changes: Pick<ExecuteResponse, 'changedFiles' | 'removedPaths' | 'recycledFiles'> | undefined;
+  readonly notices: string[] = [];
+  private readonly files: WorkspaceFile[];
   private lent: string[] = [];
 
   constructor(
     private readonly bytes: FileBytes,
-    private readonly team: string,
-    private readonly files: WorkspaceFile[],
-    /** The call's own: a store that hangs must not hold it past its time. */
-    private readonly signal: AbortSignal,
-  ) {}
+    private readonly all: WorkspaceFile[],
+    private readonly lending: Lending,
+  ) {
+    this.files = all.filter(({ path }) => lending.seesBin || !inBin(path));
+  }
 
   /** Whether a file at `path` would collide with the conversation's own. */
   occupies(path: string): boolean {
@@ -45,6 +58,7 @@ export class CallWorkspace {
 
   /** Stores what the call changed, and empties the folder. Past a limit it throws, and nothing changes. */
   async collect(folder: string): Promise<void> {
+    const { team, signal, seesBin, secrets } = this.lending;
     const unseen = new Map(this.files.map((file) => [file.path, file.hash]));
     const changed: WorkspaceFile[] = [];
     const dropped: string[] = [];
@@ -52,7 +66,9 @@ export class CallWorkspace {
     await drainFolder(folder, async (found) => {
       const { path } = found;
       if (LITTER.test(path) && !unseen.has(path)) return;
-      if (found.kind === 'other' || !isWorkspacePath(path.replace(/\/$/, ''))) {
+      if (seesBin && inBin(path)) return void unseen.delete(path);
+      const named = secrets.some((secret) => path.includes(secret));
+      if (found.kind === 'other' || inBin(path) || named || !isWorkspacePath(path.replace(/\/$/, ''))) {
         if (!this.lent.includes(path)) dropped.push(JSON.stringify(path));
         return;
       }
@@ -61,28 +77,46 @@ export class CallWorkspace {
       if (++count > MAX_FILES || size > MAX_FILE_BYTES || total > MAX_WORKSPACE_BYTES) throw overLimit(path);
       const content = found.kind === 'file' ? await found.read() : undefined;
       if (unseen.get(path) !== (content ? hashOf(content) : '')) {
+        if (content) scrub(content, secrets);
         changed.push(
           content
-            ? await untilAborted(this.bytes.put(this.team, path, content), this.signal)
+            ? await untilAborted(this.bytes.put(team, path, content), signal)
             : create(WorkspaceFileSchema, { path }),
         );
       }
       unseen.delete(path);
     });
-    this.changedFiles = changed;
-    this.removedPaths = [...unseen.keys()];
+    this.settle(changed, [...unseen.keys()], { count, bytes: total });
     if (dropped.length > 0) {
-      this.notices = [
-        `Not kept, as a workspace holds only plain files with portable names: ${dropped.slice(0, 10).join(', ')}.`,
-      ];
+      this.notices.push(
+        `Not kept, as a workspace holds only plain files with portable names, outside ${BIN}: ${dropped.slice(0, 10).join(', ')}.`,
+      );
     }
+  }
+
+  private settle(
+    changedFiles: WorkspaceFile[],
+    removed: string[],
+    live: { count: number; bytes: number },
+  ): void {
+    const touched = new Set([...removed, ...changedFiles.map(({ path }) => path)]);
+    const lost = this.files.filter(
+      ({ path, hash }) => this.lending.recycles && hash && touched.has(path) && !inBin(path),
+    );
+    const bin = this.all.filter(({ path }) => inBin(path) && !touched.has(path));
+    const { added, expired, unsaved } = recycle(bin, lost, live);
+    this.changes = { changedFiles, removedPaths: [...removed, ...expired], recycledFiles: added };
+    if (unsaved.length > 0)
+      this.notices.push(
+        `The recycle bin had no room for the earlier content of: ${unsaved.slice(0, 10).join(', ')}.`,
+      );
   }
 
   private async *contents(links: FolderFile[]): AsyncGenerator<FolderFile> {
     for (const file of this.files) {
       const path = workspacePath(file.path.replace(/\/$/, ''));
       yield file.hash
-        ? { path, content: await untilAborted(this.bytes.get(this.team, file), this.signal) }
+        ? { path, content: await untilAborted(this.bytes.get(this.lending.team, file), this.lending.signal) }
         : { path, folder: true };
     }
     yield* links;

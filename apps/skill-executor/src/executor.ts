@@ -1,26 +1,26 @@
 import { setMaxListeners } from 'node:events';
 import type { Config } from '@hermes/config';
-import { HermesError, toHermesError } from '@hermes/errors';
+import { HermesError } from '@hermes/errors';
+import type { Resolver } from '@hermes/grants';
 import type { LocalSkills } from '@hermes/local-skills';
 import type { Platform } from '@hermes/platform';
-import { Tier, type ExecutorService, type PrewarmCandidate, type SkillRef } from '@hermes/proto';
-import { withDeadline, type Call, type Service } from '@hermes/rpc';
+import { Tier, type ExecutorService, type SkillRef } from '@hermes/proto';
+import type { Service } from '@hermes/rpc';
 import { probeMachine, Scratch } from '@hermes/sandbox';
-
 import type { SkillStore } from '@hermes/skill-store';
 import type { Logger } from '@hermes/telemetry';
 import { PackageLoader, type Cache, type MemoryTier } from '@hermes/tiers';
 import type { FileBytes } from '@hermes/workspace';
-import pLimit from 'p-limit';
-import { CallWorkspace } from './call-workspace.js';
-import { isolationFor } from './isolation.js';
-import { LoadedSkills, type LoadedSkill } from './loaded-skills.js';
+import { execute } from './execute.js';
+import { checkTeam, isolationProblem } from './isolation.js';
+import { LoadedSkills } from './loaded-skills.js';
+import { PackageInstaller } from './packages.js';
+import type { Parts } from './parts.js';
+import { Prewarmer } from './prewarmer.js';
 import { readSkill } from './read-skill.js';
-import { runHandler } from './run-handler.js';
-import { runHttp } from './run-http.js';
-import { runProgram } from './run-program.js';
-import { SandboxPool, type StartOptions } from './sandbox-pool.js';
+import { SandboxPool } from './sandbox-pool.js';
 import { SavedState } from './saved-state.js';
+import { Secrets } from './secrets.js';
 
 export interface ExecutorOptions {
   config: Config;
@@ -32,6 +32,8 @@ export interface ExecutorOptions {
   memory: MemoryTier;
   platform: Platform;
   logger: Logger;
+  /** In place of the system's. */
+  resolve?: Resolver;
 }
 
 export interface Executor {
@@ -39,127 +41,68 @@ export interface Executor {
   close(): Promise<void>;
 }
 
-const PREWARMS_AT_ONCE = 2;
-const PREWARMS_WAITING = 32;
-
 export function createExecutor(options: ExecutorOptions): Executor {
-  const { config, dataDir, local, memory, logger } = options;
-  const scratch = new Scratch();
-  const probing = probeMachine(scratch, config.skills.sandbox ? config.skills.default_runner : 'none');
-  const loader = new PackageLoader(options);
-  const skills = new LoadedSkills({ loader, memory, scratch });
-  const pool = new SandboxPool({ memory, scratch, state: new SavedState(options.cache, logger) });
-  const prewarms = pLimit(PREWARMS_AT_ONCE);
-  const prewarming = new Set<Promise<void>>();
+  const { config, platform, local, files, memory, logger } = options;
+  const { sandbox, default_runner: wanted, container, limits, warm_scope: scope } = config.skills;
   const closing = new AbortController();
+  const scratch = new Scratch();
+  const probing = probeMachine(scratch, sandbox ? wanted : 'none', container);
+  const loader = new PackageLoader(options);
+  const skills = new LoadedSkills({ loader, local, memory, scratch });
+  const pool = new SandboxPool({ memory, scratch, scope, state: new SavedState(options.cache, logger) });
+  const base = {
+    ...{ platform, scratch, closing: closing.signal },
+    limits: {
+      memoryBytes: limits.memory_mb * 2 ** 20,
+      processes: limits.processes,
+      diskBytes: limits.disk_mb * 2 ** 20,
+    },
+    network: { privateNetworks: config.skills.private_networks, resolve: options.resolve },
+  };
+  const [secrets, installer] = [new Secrets(platform), new PackageInstaller(base)];
+  const parts: Parts = { ...base, local, files, memory, skills, pool, probing, secrets, installer };
+  const prewarmer = new Prewarmer(parts);
   const calls = { [Tier.MEMORY]: 0, [Tier.CACHE]: 0, [Tier.STORE]: 0, [Tier.UNSPECIFIED]: 0 };
   setMaxListeners(0, closing.signal);
 
-  async function startOptions({ skill, ref }: LoadedSkill, signal: AbortSignal): Promise<StartOptions> {
-    const machine = await probing;
-    const source = ref.team ? undefined : local.sourceOf(ref.hash);
-    const { confine } = isolationFor({ skill, source }, { machine, config, dataDir });
-    if (skill.run.case === 'python' && !machine.runner.has('python3')) {
-      throw new HermesError('not_runnable', `${skill.id} needs Python 3.9 or later, which was not found.`);
-    }
-    return { runner: machine.runner, confine, signal };
-  }
-
-  /** `onReady` is told, just before the skill's code runs, whether it had been started already. */
-  async function run(
-    loaded: LoadedSkill,
-    call: Call & { args: Record<string, unknown>; workspace: CallWorkspace; onReady(warm: boolean): void },
-  ): Promise<unknown> {
-    const { skill } = loaded;
-    if (skill.run.case === undefined || skill.run.case === 'agent' || skill.run.case === 'mcp')
-      throw new HermesError('not_runnable', `${skill.id} has nothing to run.`);
-    if (skill.run.case === 'http') {
-      call.onReady(true);
-      return runHttp(skill, skill.run.value, { ...call, allowedHosts: config.skills.allowed_hosts });
-    }
-    const start = await startOptions(loaded, call.signal);
-    const skillRun = {
-      ...call,
-      runner: start.runner,
-      workspace: skill.workspace ? call.workspace : undefined,
-    };
-    if (skill.run.case === 'command' || skill.run.case === 'shell') {
-      call.onReady(true);
-      return runProgram(loaded, skillRun, scratch);
-    }
-    return pool.use(loaded, call.caller, start, (sandbox, wasReady) => {
-      call.onReady(wasReady);
-      return runHandler(sandbox, skillRun);
-    });
-  }
-
-  const execute: Executor['service']['execute'] = async (request, { caller, signal: cancelled }) => {
-    const ref = required(request.skill);
-    const late = (): Error =>
-      new HermesError('timeout', `${ref.id} was stopped after ${request.timeoutMs} ms (its timeout_ms).`);
-    const args = JSON.parse(request.argumentsJson) as Record<string, unknown>;
-    const { signal, release } = withDeadline(cancelled, request.timeoutMs, late);
-    const workspace = new CallWorkspace(options.files, caller.team, request.files, signal);
-    let tier = Tier.STORE;
-    const outcome = await skills
-      .hold(ref, signal, (loaded, from) => {
-        tier = from ?? Tier.CACHE;
-        const onReady = (warm: boolean): void => void (warm && !from && (tier = Tier.MEMORY));
-        memory.used(loaded);
-        return run(loaded, { caller, signal, args, workspace, onReady });
-      })
-      .then((result) => ({ case: 'resultJson' as const, value: JSON.stringify(result) }))
-      .catch((error: unknown) => {
-        cancelled.throwIfAborted();
-        const { code, message } = toHermesError(error);
-        return { case: 'failure' as const, value: { code, message } };
-      })
-      .finally(release);
-    calls[tier]++;
-    const { changedFiles, removedPaths, notices } = workspace;
-    return { outcome, tier, changedFiles, removedPaths, notices };
-  };
-
-  async function prewarm({ skill: ref }: PrewarmCandidate, { caller }: Call): Promise<void> {
-    const late = (): Error => new HermesError('timeout', 'The skill took too long to start.');
-    const { signal, release } = withDeadline(closing.signal, config.agent.default_timeout_ms, late);
-    try {
-      signal.throwIfAborted();
-      await skills.hold(required(ref), signal, async (loaded) => {
-        const { case: kind } = loaded.skill.run;
-        if (kind === 'node' || kind === 'python')
-          await pool.prewarm(loaded, caller, await startOptions(loaded, signal));
-      });
-    } catch (err) {
-      logger.debug({ err, skill: ref?.id }, 'A skill was not prewarmed'); // A call would report the same.
-    } finally {
-      release();
-    }
-  }
-
   return {
     service: {
-      execute,
-      async prewarm({ candidates, sessionId }, call) {
-        const session = JSON.stringify([call.caller.team, call.caller.user, sessionId]);
+      async execute(request, call) {
+        checkTeam(config, call.caller);
+        const response = await execute(parts, required(request.skill), request, call);
+        calls[response.tier]++;
+        return response;
+      },
+      async prewarm({ candidates, sessionId }, { caller }) {
+        checkTeam(config, caller);
+        const session = JSON.stringify([caller.team, caller.user, sessionId]);
         memory.expect(
           session,
           new Map(candidates.map(({ skill, chance }) => [required(skill).hash, chance])),
         );
-        for (const candidate of candidates.slice(0, Math.max(0, PREWARMS_WAITING - prewarms.pendingCount))) {
-          const started = prewarms(() => prewarm(candidate, call)).finally(() => prewarming.delete(started));
-          prewarming.add(started);
-        }
+        prewarmer.add(
+          candidates.map(({ skill }) => required(skill)),
+          caller,
+        );
         return {};
       },
-      readSkill: ({ skill, file }, { signal }) =>
-        skills.hold(required(skill), signal, async (loaded) => {
+      async readSkill({ skill, file }, { caller, signal }) {
+        checkTeam(config, caller);
+        return skills.hold(required(skill), signal, async (loaded) => {
           memory.used(loaded);
           return { text: await readSkill(loaded, file, loader) };
-        }),
+        });
+      },
       async inspect({ programs }) {
-        const { runner } = await probing;
-        return { platform: process.platform, programs: programs.filter((program) => runner.has(program)) };
+        const machine = await probing;
+        const { runner, probes } = machine;
+        return {
+          platform: runner.name === 'container' ? 'linux' : process.platform,
+          programs: programs.filter((program) => runner.has(program)),
+          runner: runner.name,
+          probes,
+          isolationProblem: isolationProblem(machine, config),
+        };
       },
       getTierStats: async () => ({
         memoryCalls: calls[Tier.MEMORY],
@@ -176,7 +119,7 @@ export function createExecutor(options: ExecutorOptions): Executor {
     },
     async close() {
       closing.abort();
-      await Promise.all([probing, ...prewarming]);
+      await Promise.all([probing, prewarmer.settled(), installer.settled()]);
       await memory.close();
       await pool.close();
       scratch.close();

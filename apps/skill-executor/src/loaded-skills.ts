@@ -1,14 +1,19 @@
+import { realpathSync } from 'node:fs';
+import type { LocalSkills } from '@hermes/local-skills';
 import type { Skill, SkillPackage, SkillRef, Tier } from '@hermes/proto';
 import { untilAborted } from '@hermes/rpc';
 import { fillFolder, type FolderFile, type Scratch } from '@hermes/sandbox';
 import { parseSkill } from '@hermes/skill-format';
+import { STARTER_SKILLS_FOLDER } from '@hermes/starter-skills';
 import type { MemoryTier, PackageLoader, Resident } from '@hermes/tiers';
+import { isUnder } from './trust.js';
 
 /** What a parsed skill's objects take beside its bytes and its text. */
 const OVERHEAD_BYTES = 4096;
 
 interface Parts {
   loader: PackageLoader;
+  local: LocalSkills;
   memory: MemoryTier;
   scratch: Scratch;
 }
@@ -18,9 +23,11 @@ export class LoadedSkill implements Resident {
   readonly key: string;
   readonly skill: Skill;
   readonly bytes: number;
+  /** Whether it ships with the runtime. */
+  readonly starter: boolean;
   /** Calls and sandboxes that depend on it. */
   holders = 0;
-  private unpacked: Promise<string> | undefined;
+  private readonly folders = new Map<string, Promise<string>>();
 
   constructor(
     readonly ref: SkillRef,
@@ -30,6 +37,8 @@ export class LoadedSkill implements Resident {
   ) {
     this.key = `parsed:${ref.hash}`;
     this.skill = { ...parseSkill(pkg), id: ref.id, team: ref.team };
+    const source = ref.team ? undefined : parts.local.sourceOf(ref.hash);
+    this.starter = source !== undefined && isUnder(realpathSync(STARTER_SKILLS_FOLDER), source);
     const content = pkg.files.reduce((sum, file) => sum + (file.content?.length ?? 0), 0);
     this.bytes = OVERHEAD_BYTES + content + 2 * this.skill.body.length;
   }
@@ -40,15 +49,26 @@ export class LoadedSkill implements Resident {
 
   /** Its files on disk, written when code first needs them. */
   folder(): Promise<string> {
-    return (this.unpacked ??= this.unpack().catch((error: unknown) => {
-      this.unpacked = undefined;
-      throw error;
-    }));
+    return this.folderFor('files', () => this.unpack());
+  }
+
+  /** A scratch folder that is made once, and goes when the skill leaves memory. */
+  folderFor(key: string, make: () => Promise<string>): Promise<string> {
+    const made =
+      this.folders.get(key) ??
+      make().catch((error: unknown) => {
+        this.folders.delete(key);
+        throw error;
+      });
+    this.folders.set(key, made);
+    return made;
   }
 
   async evict(): Promise<void> {
     this.parts.onEvict();
-    await this.unpacked?.then((folder) => this.parts.scratch.remove(folder)).catch(() => {});
+    await Promise.allSettled(
+      [...this.folders.values()].map(async (folder) => this.parts.scratch.remove(await folder)),
+    );
   }
 
   private async unpack(): Promise<string> {

@@ -1,27 +1,24 @@
-import type { Caller } from '@hermes/proto';
 import type { Runner } from '@hermes/sandbox';
-import type { CallWorkspace } from './call-workspace.js';
+import type { SkillRun } from './skill-run.js';
 import type { WarmSandbox } from './warm-sandbox.js';
 
-export interface SkillRun {
-  args: Record<string, unknown>;
-  caller: Caller;
-  runner: Runner;
-  /** Absent for a skill that does not use the conversation's files. */
-  workspace: CallWorkspace | undefined;
-  signal: AbortSignal;
-}
-
 /** Calls a warm Node or Python handler. */
-export async function runHandler({ host, launch }: WarmSandbox, run: SkillRun): Promise<unknown> {
-  const view = run.runner.view(launch);
+export async function runHandler(
+  { host, enclosure: { launch } }: WarmSandbox,
+  runner: Runner,
+  run: SkillRun,
+): Promise<unknown> {
+  const view = runner.view(launch);
   const context = {
     team: run.caller.team,
     user: run.caller.user,
     skill_dir: view.skill,
     workspace: view.work,
   };
-  const call = (): Promise<unknown> => host.request({ op: 'call', arguments: run.args, context }, run.signal);
+  const call = (): Promise<unknown> => {
+    run.report.started = true;
+    return host.request({ op: 'call', arguments: run.args, context }, run.signal);
+  };
   if (!run.workspace) return call();
 
   // A folder that could not be filled or emptied must not meet the next conversation.

@@ -1,30 +1,25 @@
-import { join } from 'node:path';
 import { HermesError } from '@hermes/errors';
-import { untilAborted } from '@hermes/rpc';
-import {
-  parseKeepingDigits,
-  runCommand,
-  type CommandResult,
-  type Launch,
-  type Scratch,
-} from '@hermes/sandbox';
-import type { LoadedSkill } from './loaded-skills.js';
-import type { SkillRun } from './run-handler.js';
+import type { Skill } from '@hermes/proto';
+import { parseKeepingDigits, runCommand, type CommandResult, type Scratch } from '@hermes/sandbox';
+import { openEnclosure, type Setup } from './enclosure.js';
+import type { SkillRun } from './skill-run.js';
 
 const SHOWN_CHARS = 2000;
 
 /** Runs a `command` skill, or a shell command for an instruction skill, in a sandbox that ends with the call. */
-export async function runProgram(loaded: LoadedSkill, run: SkillRun, scratch: Scratch): Promise<unknown> {
-  const { skill } = loaded;
-  const { runner, workspace, signal } = run;
-  const skillFolder = await untilAborted(loaded.folder(), signal);
-  const launch: Launch = {
-    skillFolder,
-    workFolder: await scratch.newFolder(),
-    startIn: workspace ? 'work' : 'skill',
-  };
-  const inSkill = (path: string): string => join(runner.view(launch).skill, path);
+export async function runProgram(
+  skill: Skill,
+  setup: Setup,
+  run: SkillRun,
+  scratch: Scratch,
+): Promise<unknown> {
+  const { workspace, signal, report } = run;
+  const { runner } = setup;
+  const enclosure = await openEnclosure(setup, scratch);
+  const { launch } = enclosure;
+  const inSkill = (path: string): string => `${runner.view(launch).skill}/${path}`;
   const finish = async (argv: string[], input?: string): Promise<CommandResult> => {
+    report.started = true;
     const result = await runCommand(runner, argv, { launch, input, signal });
     await workspace?.collect(launch.workFolder);
     if (result.exitCode !== 0) throw failureOf(result);
@@ -48,7 +43,7 @@ export async function runProgram(loaded: LoadedSkill, run: SkillRun, scratch: Sc
     const { stdout, stderr } = await finish([runner.has('bash') ? 'bash' : 'sh', '-c', command]);
     return { exit_code: 0, stdout, ...(stderr && { stderr }) };
   } finally {
-    await scratch.remove(launch.workFolder);
+    report.denials.push(...(await enclosure.close()));
   }
 }
 

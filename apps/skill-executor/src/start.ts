@@ -1,4 +1,5 @@
 import { create } from '@bufbuild/protobuf';
+import type { Resolver } from '@hermes/grants';
 import { localSkillsOf } from '@hermes/local-skills';
 import { metricsOf } from '@hermes/metrics';
 import type { App, Platform } from '@hermes/platform';
@@ -12,7 +13,7 @@ import { startMcp } from './mcp/index.js';
 import { setTierMetrics } from './metrics.js';
 
 /** It uses only the store and the cache, so that it can run with one team's credentials. */
-export async function startExecutor(platform: Platform): Promise<App> {
+export async function startExecutor(platform: Platform, resolve?: Resolver): Promise<App> {
   const { config, dataDir, logger } = platform;
   const layer = config.skill_runtime.memory_layer;
   const memory = new MemoryTier({
@@ -20,7 +21,7 @@ export async function startExecutor(platform: Platform): Promise<App> {
     policy: createEvictionPolicy(layer.eviction_policy),
   });
   const executor = createExecutor({
-    ...{ platform, config, dataDir, logger, memory },
+    ...{ platform, config, dataDir, logger, memory, resolve },
     local: localSkillsOf(platform),
     store: skillStoreOf(platform),
     cache: await cacheOf(platform),

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname, join, sep } from 'node:path';
+import { basename, dirname, join, sep } from 'node:path';
 import { HermesError, messageOf } from '@hermes/errors';
+import { isManifestName } from '@hermes/skill-format';
 
 const FORMAT_VERSION = 1;
 
@@ -8,7 +9,7 @@ const FORMAT_VERSION = 1;
 export function trustPath(dataDir: string, given: string, trusted = true): string {
   if (trusted && !existsSync(given)) throw new HermesError('not_found', `${given}: no such file or folder.`);
   const real = existsSync(given) ? realpathSync(given) : given;
-  const path = /(^|[\\/])skill\.(md|ya?ml)$/i.test(real) ? dirname(real) : real;
+  const path = isManifestName(basename(real)) ? dirname(real) : real;
   const before = trustedPaths(dataDir);
   if (!trusted && !before.includes(path))
     throw new HermesError('not_found', `${path} is not a trusted path.`);

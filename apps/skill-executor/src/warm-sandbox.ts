@@ -1,5 +1,6 @@
-import type { HostProcess, Launch } from '@hermes/sandbox';
+import type { HostProcess } from '@hermes/sandbox';
 import type { Resident } from '@hermes/tiers';
+import type { Enclosure } from './enclosure.js';
 
 /** Measuring costs about as much as a warm call, so a busy sandbox is not measured after every one. */
 const MEASURE_EVERY_MS = 1000;
@@ -20,7 +21,8 @@ export class WarmSandbox implements Resident {
   constructor(
     readonly key: string,
     readonly host: HostProcess,
-    readonly launch: Launch,
+    readonly enclosure: Enclosure,
+    readonly accessKey: string,
     readonly loadMs: number,
     readonly evict: () => Promise<void>,
   ) {}

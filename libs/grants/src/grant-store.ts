@@ -40,7 +40,7 @@ export class GrantStore {
 
   constructor(private readonly database: Database) {}
 
-  /** In an outage it gives the last grant that it saw, and failing that none. */
+  /** In an outage it gives the last grant that it saw. With none, it throws. */
   of({ id, team }: SkillName): Promise<Grant | undefined> {
     const key = JSON.stringify([id, team]);
     const before = this.recent.get(key);
@@ -49,16 +49,16 @@ export class GrantStore {
     const read = this.database
       .get<Row>(SELECT, id, team)
       .then((row) => row && fromBinary(GrantSchema, row.packed));
-    const late = before ? [setTimeout(PATIENCE_MS, before.grant, { ref: false })] : [];
-    const known = {
-      grant: Promise.race([read.catch(() => before?.grant), ...late]),
-      askedAt: performance.now(),
-    };
+    const grant = before
+      ? Promise.race([read.catch(() => before.grant), setTimeout(PATIENCE_MS, before.grant, { ref: false })])
+      : read;
+    const known = { grant, askedAt: performance.now() };
     // Only an answer from the database gives the entry a new life.
     this.recent.set(key, known, { noUpdateTTL: true });
+    const isLatest = (): boolean => this.recent.peek(key) === known;
     read.then(
-      () => this.recent.peek(key) === known && this.recent.set(key, { ...known, grant: read }),
-      () => {},
+      () => isLatest() && this.recent.set(key, { ...known, grant: read }),
+      () => isLatest() && !before && this.recent.delete(key),
     );
     return known.grant;
   }

@@ -83,6 +83,10 @@ export class Bubblewrap implements Runner {
     ];
   }
 
+  get interpreters(): string {
+    return `${this.name} ${process.version} ${this.python?.executable}`;
+  }
+
   view(): View {
     return INSIDE;
   }

@@ -16,12 +16,13 @@ export interface ContainerOptions {
 const PATH = '/usr/local/bin:/usr/bin:/bin';
 /** An engine passes on three descriptors only. */
 const AS_HOST = ['sh', '-c', 'exec "$@" 3<&0 4>&1 </dev/null >&2', 'sh'];
-const LIST_PROGRAMS = `node --version >&2 && { ls ${PATH.replaceAll(':', ' ')}; true; }`;
+const LIST_PROGRAMS = `node --version && { python3 --version; ls ${PATH.replaceAll(':', ' ')}; true; }`;
 const ENGINE_TIMEOUT_MS = 60_000;
 
 /** One Docker or Podman container for each sandbox. The engine enforces memory and processes. */
 export class Container implements Runner {
   readonly name = 'container';
+  interpreters = '';
   private programs = new Set<string>();
 
   /** Starts a real container. Throws with the cause if no engine can. */
@@ -43,6 +44,7 @@ export class Container implements Runner {
         });
         if (exitCode !== 0) throw new Error(stderr.trim());
         runner.programs = new Set(stdout.split('\n'));
+        runner.interpreters = [image, ...stdout.split('\n', 2)].join(' ');
         return runner;
       } catch (error) {
         problems.push(`${program} cannot run ${image}: ${messageOf(error)}`);

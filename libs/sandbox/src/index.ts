@@ -2,6 +2,7 @@ export { runCommand, type CommandResult } from './command.js';
 export { Egress, pinnedTo, type Admit } from './egress.js';
 export { HostProcess } from './host-process.js';
 export { parseKeepingDigits } from './json.js';
+export { linkTree } from './link-tree.js';
 export { probeMachine, type Machine } from './machine.js';
 export { memoryOfTree } from './process-memory.js';
 export type { Launch, Limits, Runner } from './runner.js';

@@ -48,6 +48,8 @@ export interface Spawned {
 /** A way to start a skill's code. `node` and `python3` in `argv` mean the interpreters that were probed. */
 export interface Runner {
   readonly name: 'bubblewrap' | 'container' | 'none';
+  /** Differs where packages that were installed for one runner might not work in another. */
+  readonly interpreters: string;
   view(launch: Launch): View;
   spawn(argv: string[], launch: Launch, kind: Kind): Spawned;
   /** Whether a skill would find this program on its PATH. */

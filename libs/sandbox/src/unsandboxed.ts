@@ -38,6 +38,10 @@ export class Unsandboxed implements Runner {
     this.path = [process.env.PATH, dirname(process.execPath)].filter(Boolean).join(delimiter);
   }
 
+  get interpreters(): string {
+    return `${this.name} ${process.version} ${this.python}`;
+  }
+
   view(launch: Launch): View {
     return {
       skill: launch.skillFolder,

@@ -24,6 +24,11 @@ const SHELL_PARAMETERS = JSON.stringify({
   properties: { command: { type: 'string', minLength: 1, description: 'A shell command.' } },
   required: ['command'],
 });
+const AGENT_PARAMETERS = JSON.stringify({
+  type: 'object',
+  properties: { task: { type: 'string' } },
+  required: ['task'],
+});
 
 /** Whether a file of this name makes its folder a skill. */
 export function isManifestName(name: string): boolean {
@@ -77,6 +82,7 @@ export function parseSkill(pkg: SkillPackage): Skill {
     new Map([...[...front].filter(([key]) => FRONT_MATTER_KEYS.includes(key)), ...(typed ?? [])]),
   );
   if (yaml && typed) warnOfMisspeltKeys(typed, warnIn(yaml));
+  if (skill.run.case === 'agent') skill.parametersJson ||= AGENT_PARAMETERS;
   if (shell) {
     const unused = typed?.get('parameters') ?? typed?.get('triggers');
     if (unused)

@@ -1,0 +1,113 @@
+import { resolve } from 'node:path';
+import { create } from '@bufbuild/protobuf';
+import { redactorOf } from '@hermes/audit';
+import { HermesError, toHermesError } from '@hermes/errors';
+import {
+  Effect,
+  ExecuteResponseSchema,
+  FailureSchema,
+  Tier,
+  type ExecuteRequest,
+  type ExecuteResponse,
+  type SkillRef,
+} from '@hermes/proto';
+import { untilAborted, withDeadline, type Call } from '@hermes/rpc';
+import { accessOf, NO_ACCESS } from './access.js';
+import { checkCommand } from './allowed-commands.js';
+import { CallWorkspace } from './call-workspace.js';
+import { adviceOn, requireNeeds, type Granted } from './denial.js';
+import type { LoadedSkill } from './loaded-skills.js';
+import type { Parts } from './parts.js';
+import { BIN } from './recycle-bin.js';
+import { runHandler } from './run-handler.js';
+import { runHttp } from './run-http.js';
+import { runProgram } from './run-program.js';
+import { MIN_SECRET_CHARS } from './secrets.js';
+import { isShellSkill, setupFor } from './setup.js';
+import type { Report, SkillRun } from './skill-run.js';
+
+/** One call, from its request to a response that holds no secret. */
+export async function execute(
+  parts: Parts,
+  ref: SkillRef,
+  request: ExecuteRequest,
+  { caller, signal: cancelled }: Call,
+): Promise<ExecuteResponse> {
+  const { grant, argumentsJson, timeoutMs } = request;
+  const late = (): Error =>
+    new HermesError('timeout', `${ref.id} was stopped after ${timeoutMs} ms (its timeout_ms).`);
+  const args = JSON.parse(argumentsJson) as Record<string, unknown>;
+  const report: Report = { cold: false, started: false, denials: [] };
+  const response = create(ExecuteResponseSchema, { tier: Tier.STORE });
+  let deadline = withDeadline(cancelled, timeoutMs, late);
+  let granted: Granted | undefined;
+  let workspace: CallWorkspace | undefined;
+
+  const work = async (loaded: LoadedSkill, from: Tier | undefined): Promise<unknown> => {
+    const { skill, starter } = loaded;
+    response.tier = from ?? Tier.MEMORY;
+    parts.memory.used(loaded);
+    const access = grant ? await accessOf(skill, grant, parts.secrets) : NO_ACCESS;
+    const asked = { skill, grant, access, skillsPath: skillsPathOf(parts, ref) };
+    requireNeeds(asked);
+    granted = asked;
+    if (access.packages) {
+      // A first install may take minutes, which are not the skill's own.
+      deadline.release();
+      await untilAborted(setupFor(parts, loaded, access), cancelled);
+      deadline = withDeadline(cancelled, timeoutMs, late);
+    }
+    const { signal } = deadline;
+    const seesBin =
+      starter &&
+      (skill.name === 'restore-file' || (skill.effect === Effect.READ && argumentsJson.includes(BIN)));
+    const secrets = Object.values(access.secrets).filter(({ length }) => length >= MIN_SECRET_CHARS);
+    const lending = { team: caller.team, signal, recycles: starter, seesBin, secrets };
+    workspace = skill.workspace ? new CallWorkspace(parts.files, request.files, lending) : undefined;
+    return run(parts, loaded, asked, { args, caller, signal, workspace, report });
+  };
+
+  // The planner removes the secrets that it knows. Only this process knows those of a grant.
+  const redactor = redactorOf(parts.platform);
+  try {
+    const json = JSON.stringify(await parts.skills.hold(ref, deadline.signal, work));
+    response.outcome = { case: 'resultJson', value: grant?.secrets.length ? redactor.json(json) : json };
+    if (granted && report.denials.length > 0) response.notices.push(adviceOn(granted, report.denials));
+  } catch (error) {
+    cancelled.throwIfAborted();
+    const { code, message } = toHermesError(error);
+    const advice =
+      granted && adviceOn(granted, report.denials, code === 'skill_failed' ? message : undefined);
+    const failure = {
+      code,
+      message: redactor.text(advice ? `${message}\n${advice}` : message),
+      notStarted: !report.started,
+    };
+    response.outcome = { case: 'failure', value: create(FailureSchema, failure) };
+  } finally {
+    deadline.release();
+  }
+  if (report.cold && response.tier === Tier.MEMORY) response.tier = Tier.CACHE;
+  const notices = [...response.notices, ...(workspace?.notices ?? [])].map(redactor.text);
+  return { ...response, ...workspace?.changes, notices };
+}
+
+async function run(parts: Parts, loaded: LoadedSkill, { access }: Granted, call: SkillRun): Promise<unknown> {
+  const { skill } = loaded;
+  const { allowed_hosts: allowedHosts, allowed_commands: allowedCommands } = parts.platform.config.skills;
+  const kind = skill.run.case;
+  if (kind === undefined || kind === 'agent' || kind === 'mcp')
+    throw new HermesError('not_runnable', `${skill.id} has nothing to run.`);
+  if (kind === 'http') return runHttp(skill, call, { access, allowedHosts, network: parts.network });
+
+  const setup = await untilAborted(setupFor(parts, loaded, access), call.signal);
+  if (isShellSkill(skill)) checkCommand(String(call.args.command), allowedCommands);
+  if (kind === 'command' || kind === 'shell') return runProgram(skill, setup, call, parts.scratch);
+  const start = { ...call, setup, accessKey: access.key };
+  return parts.pool.use(loaded, start, (sandbox) => runHandler(sandbox, setup.runner, call));
+}
+
+function skillsPathOf({ platform, local }: Parts, { team, hash }: SkillRef): string | undefined {
+  const source = team ? undefined : local.sourceOf(hash);
+  return source && platform.skills.find((path) => source.startsWith(resolve(path)));
+}
