@@ -8,8 +8,7 @@ import {
   type Fitting,
   type ZoneTokens,
 } from '@hermes/context';
-import { HermesError } from '@hermes/errors';
-import type { ChatRequest, Model } from '@hermes/model';
+import { isContextTooLong, type ChatRequest, type Model } from '@hermes/model';
 import { NarrowedWindowSchema } from '@hermes/proto';
 import type { ActiveTurn } from './active-turn.js';
 import { budgetsFor } from './memory/budgets.js';
@@ -34,7 +33,7 @@ export async function nextRequest(active: ActiveTurn, model: Model): Promise<Cha
 
 /** After a provider's "context too long", narrows the session's window. True if the call is worth making again. */
 export function narrowAfter({ parts, session }: ActiveTurn, request: ChatRequest, error: unknown): boolean {
-  if (!(error instanceof HermesError) || error.details?.reason !== 'context_too_long') return false;
+  if (!isContextTooLong(error)) return false;
   const actual = Math.floor(promptTokens(request) * NARROWED_TO);
   if (actual < LEAST_PROMPT_TOKENS) return false;
   session.state.narrowed = create(NarrowedWindowSchema, { configured: parts.model?.promptLimit, actual });

@@ -1,4 +1,5 @@
 import { CallState, type PastTurn, type SkillCall } from '@hermes/proto';
+import { isSmallTalk } from '@hermes/router';
 import { callLine } from './prompt.js';
 import { countTokens } from './tokens.js';
 
@@ -53,7 +54,7 @@ export function importanceOfSentence(sentence: string): number {
   if (isInstruction(sentence)) return IMPORTANCE.instruction;
   if (PERSONAL.test(sentence)) return IMPORTANCE.personal;
   if (/\d{3}|\w@\w/.test(sentence)) return IMPORTANCE.figures;
-  return IMPORTANCE.request;
+  return isSmallTalk(sentence) ? IMPORTANCE.chatter : IMPORTANCE.request;
 }
 
 export function importanceOfCall({ state }: SkillCall): number {

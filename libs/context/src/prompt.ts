@@ -68,7 +68,7 @@ export function callNotes(calls: SkillCall[]): string {
 
 export function callLine({ skill, name, argumentsJson, state, skipped, summary, handle }: SkillCall): string {
   const outcome = {
-    [CallState.SUCCEEDED]: `returned ${summary}${handle && ` (whole result: workspace file ${handle})`}`,
+    [CallState.SUCCEEDED]: `returned ${summary}${handle && ` (more: load_skill file ${handle}#PATH)`}`,
     [CallState.FAILED]: skipped ? summary : `failed: ${summary}`,
     [CallState.STARTED]: 'was interrupted; whether it took effect is unknown',
     [CallState.PLANNED]: 'was not run',

@@ -4,10 +4,11 @@ import { countTokens, cut, headOf } from './tokens.js';
 const SHORT_REPLY_CHARS = 400;
 const SHORTENED = '[Shortened to fit.';
 
-const isInstructions = ({ name }: ToolCall): boolean => name === 'load_skill';
+const isInstructions = ({ name, argumentsJson }: ToolCall): boolean =>
+  name === 'load_skill' && !argumentsJson.includes('.results/');
 const tokensOf = ({ reply = '' }: ToolCall): number => countTokens(reply);
 
-/** The calls whose replies count as results. What `load_skill` gave is no result: the task depends on it. */
+/** The calls whose replies count as results. A skill's instructions and files are none: the task depends on them. */
 export function resultsOf(steps: Step[]): ToolCall[] {
   return steps.flatMap((step) => step.toolCalls).filter((call) => !isInstructions(call));
 }
@@ -61,6 +62,6 @@ function isLong({ reply = '' }: ToolCall): boolean {
 
 function noteFor({ skillCall }: ToolCall): string {
   return skillCall?.handle
-    ? `${SHORTENED} The whole result is in the workspace file ${skillCall.handle}.]`
+    ? `${SHORTENED} For more: load_skill file ${skillCall.handle}#PATH]`
     : `${SHORTENED} Read it again if you need it.]`;
 }

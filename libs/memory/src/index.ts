@@ -1,1 +1,15 @@
-export {};
+export { memoryAsJson } from './as-json.js';
+export { extractionRequest, readExtraction } from './extraction.js';
+export { FactStore } from './fact-store.js';
+export { checkStatement, DAY_MS, KINDS, textOf, USER } from './fact.js';
+export type { Fact, Kind, NewFact, Owner, Statement } from './fact.js';
+export { memoryOf } from './open.js';
+export { valueFor } from './parameters.js';
+export { logOdds, rank, type Curve } from './rank.js';
+export { askedToRemember, lastingStatements, readStatements } from './read-statements.js';
+export { Recall } from './recall.js';
+export { REVIEWED_DAYS } from './review-store.js';
+export { holdsSecret } from './secrets.js';
+export { lessonRequest, setbackOf, type Setback } from './setbacks.js';
+export { openMemoryTables } from './tables.js';
+export { claimJob, eraseOwner, expireFacts } from './upkeep.js';

@@ -10,6 +10,8 @@ export type { HistoryMessage, Lesson, RankedSkill, RoutableSkill, Route, RouteRe
 export { decide, extraFeatures, gateFeatures, rankCandidates, type Judges, type Weights } from './decide.js';
 export type { Evidence } from './evidence.js';
 export type { Features, Network } from './network.js';
+
+// For long-term memory, which matches text the same way.
 export { cosine, pack, type PackedVector } from './packed-vector.js';
 export { isSmallTalk } from './small-talk.js';
-export { gramsOf, isUnspaced, phrasesOf, wordsOf } from './terms.js';
+export { isUnspaced, wordsOf } from './terms.js';

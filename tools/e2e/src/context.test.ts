@@ -109,9 +109,9 @@ test('when a turn ends its brief and chatter leave, and a handle to a long resul
     { role: 'user', content: 'the report skill, please' },
     { role: 'assistant', content: 'Here it is.' },
   ]);
-  expect(messages[3].content).toMatch(/report \{\} returned .*row 3.*\.results\/1-1\.json/);
-  expect(JSON.stringify(messages)).not.toContain('LAST-ID');
-  expect(last()).toContain('LAST-ID');
+  expect(messages[3].content).toMatch(/report \{\} returned .*LAST-ID.*\.results\/1-1\.json/);
+  expect(JSON.stringify(messages)).not.toContain('row 199');
+  expect(last()).toContain('row 199');
 });
 
 test('loaded instructions stay through six steps and later turns, and leave when the subject has changed', async () => {
@@ -177,4 +177,35 @@ test('the native layout offers routed skills as functions with legal names', asy
   const { agent, model } = await setUp(script, [scratchFolder(files)], { HERMES_CONTEXT_LAYOUT: 'native' });
   expect((await agent.ask('feed the otter its fish')).skillIds).toEqual(['zoo.feed otter']);
   expect(model.requests[0].tools.at(-1).function.name).toMatch(/^zoo_feed_otter_\w{8}$/);
+});
+
+test('a compaction asks the model for a summary with no tools, and goes by extracts if it fails', async () => {
+  const summaries = ['They are planning a gala.', (response) => response.writeHead(400).end('{}')];
+  const script = ({ tools }) => (tools ? 'Noted.' : summaries.shift());
+  const { agent, last } = await setUp(script, [], { HERMES_CONTEXT_RECENT_TURNS: '4' });
+  for (let turn = 1; turn <= 9; turn++)
+    await agent.ask(turn === 5 ? '以后请用中文回答。' : `guest number ${turn}`);
+  expect(summaries).toEqual([]);
+  expect(last()).toMatch(
+    /<earlier_turns>.*planning a gala.*\[turn 5\] User: 以后请用中文回答。.*<\/earlier_turns>/,
+  );
+});
+
+test('a provider whose window is smaller than configured is retried with less, and not asked too much again', async () => {
+  let refusals = 0;
+  const refuse = (response) => {
+    refusals++;
+    const error = {
+      message: "This model's maximum context length is 2500 tokens.",
+      code: 'context_length_exceeded',
+    };
+    response.writeHead(400, { 'content-type': 'application/json' }).end(JSON.stringify({ error }));
+  };
+  const script = (request) => (promptTokens(request) > 2500 ? refuse : 'Noted, and well put. '.repeat(50));
+  const { agent, last } = await setUp(script, []);
+  await agent.ask('Never mention the weather.');
+  for (let turn = 0; turn < 12; turn++)
+    expect((await agent.ask(`note number ${turn}`)).text).toContain('Noted');
+  expect(refusals).toBe(1);
+  expect(last()).toContain('Never mention the weather.');
 });

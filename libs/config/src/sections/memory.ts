@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { count, section, share } from '../values.js';
 
-const days = (fallback: number, what: string): z.ZodDefault<z.ZodNumber> =>
-  z.number().min(0).default(fallback).describe(`Days ${what}; 0 for no limit.`);
+const days = (fallback: number, what: string): z.ZodDefault<z.ZodInt> =>
+  count(fallback, 0).describe(`Days ${what}; 0 for no limit.`);
 
 export const memory = section({
   session_ttl_seconds: count(7200).describe("How long an unused session's live copy is kept."),
