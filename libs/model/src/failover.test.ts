@@ -69,7 +69,7 @@ test('a short Retry-After is waited out', async () => {
 
 test('a long Retry-After is passed on, and spares the server later calls', async () => {
   const { ask, first } = await attach([[refuse(429, { 'retry-after': '120' })]], { retries: 3 });
-  for (const _call of [1, 2]) {
+  for (let call = 0; call < 2; call++) {
     await expect(ask()).rejects.toMatchObject({
       code: 'overloaded',
       retryAfterSeconds: expect.closeTo(115, -1.1),

@@ -36,7 +36,7 @@ export class Failover {
     const { endpoints, limiter, maxRetries } = this.options;
     const tries = new Map(endpoints.map((endpoint) => [endpoint, 0]));
     let patienceMs = this.options.maxWaitMs;
-    for (let backoffMs = 0; ;) {
+    for (;;) {
       const choices = [...tries.keys()].sort((a, b) => this.restLeft(a) - this.restLeft(b));
       const asked = Date.now();
       const wanted = { endpoints: choices.map(({ name }) => name), background };
@@ -44,6 +44,7 @@ export class Failover {
       patienceMs -= Date.now() - asked;
       const endpoint = choices.find(({ name }) => name === slot.endpoint) as Endpoint;
       let begun = false;
+      let backoffMs: number;
       try {
         for await (const chunk of endpoint.call(body, raw, signal)) {
           begun = true;

@@ -3,6 +3,7 @@ import type { Caller } from '@hermes/proto';
 import type { Logger } from '@hermes/telemetry';
 import pLimit from 'p-limit';
 import { BATCH_PREFIX, readSession } from './archive/read.js';
+import { purgeTotals } from './archive/token-totals.js';
 import type { Live } from './live/live.js';
 import { decodeState } from './records.js';
 import type { AgeRules } from './session-store.js';
@@ -63,6 +64,7 @@ export async function ageSessions(ageing: Ageing, rules: AgeRules): Promise<bool
       ageing.purge(key, savedAt),
     ),
   ];
+  if (purgeMs < Infinity) await purgeTotals(db);
   return more.includes(true);
 }
 

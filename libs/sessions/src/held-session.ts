@@ -49,6 +49,6 @@ export async function holdSession(
       lastSave = saving.catch(() => {});
       return saving;
     },
-    release: () => lastSave.then(lock.release),
+    release: () => lastSave.then(() => lock.release()),
   };
 }

@@ -58,7 +58,7 @@ export interface AgeRules {
   archiveMs: number;
   purgeMs: number;
   /** Called by one process, and again later if it throws. */
-  onIdle(caller: Caller, id: string): Promise<void>;
+  onIdle: (caller: Caller, id: string) => Promise<void>;
   /** How many sessions one call may take through each stage. */
   most: number;
   signal: AbortSignal;

@@ -195,13 +195,25 @@ function contract(servers) {
     ]);
   });
 
+  test('token totals go after 400 days, unless purging is off', async () => {
+    const store = open();
+    await say(store, 's', 'one');
+    const totals = () => store.tokenUsage({ since: 0, team: ada.team });
+    await totals();
+    later(401 * 24 * HOUR);
+    await store.age(rules(undefined, { purgeMs: Infinity }));
+    expect(await totals()).toHaveLength(1);
+    await store.age(rules());
+    expect(await totals()).toEqual([]);
+  });
+
   test('a session that could not go idle is kept, and tried again', async () => {
     const store = open();
     await say(store, 's', 'one');
     await ids(store);
     const onIdle = vi.fn().mockRejectedValueOnce(new Error('The model is away.'));
     later(500 * HOUR);
-    for (const _sweep of [1, 2]) await store.age(rules(onIdle));
+    for (let round = 0; round < 2; round++) await store.age(rules(onIdle));
     expect([await stageOf(store, 's'), onIdle.mock.calls.length]).toEqual(['active', 1]);
     later(501 * HOUR);
     await store.age(rules(onIdle));

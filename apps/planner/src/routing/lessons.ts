@@ -9,8 +9,8 @@ export interface FollowerOptions {
   store: LessonStore;
   /** Reading costs a round trip, and may hang. */
   remote: boolean;
-  onLearned(): void;
-  onFailure(error: unknown): void;
+  onLearned: () => void;
+  onFailure: (error: unknown) => void;
 }
 
 /** Teaches a router the lessons that any planner has stored. */

@@ -1,4 +1,4 @@
-import { HermesError } from '@hermes/errors';
+import { HermesError, toHermesError } from '@hermes/errors';
 import type { Ledger, Slot, Ticket } from './ledger.js';
 
 const POLL_MS = 25;
@@ -49,7 +49,8 @@ export class Limiter {
     const alike = this.line.filter(({ background }) => background === ticket.background);
     if (alike.length >= MOST_WAITING) throw overloaded(0);
     return new Promise((resolve, reject) => {
-      const abort = (): void => waiter.settle(signal.reason as Error);
+      const abort = (): void =>
+        waiter.settle(signal.reason instanceof Error ? signal.reason : toHermesError(signal.reason));
       const timer = setTimeout(() => waiter.settle(overloaded(0)), Math.max(0, deadline - Date.now()));
       const waiter: Waiter = {
         ...ticket,
@@ -58,7 +59,7 @@ export class Limiter {
           clearTimeout(timer);
           signal.removeEventListener('abort', abort);
           this.line.splice(this.line.indexOf(waiter), 1);
-          if (signal.aborted || outcome instanceof Error) reject(outcome as Error);
+          if (outcome instanceof Error) reject(outcome);
           else resolve(outcome);
         },
       };

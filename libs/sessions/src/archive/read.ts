@@ -69,7 +69,7 @@ export async function listSessions(
   );
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return {
-    sessions: rows.slice(0, limit).map(({ key: _key, ...summary }) => summary),
+    sessions: rows.slice(0, limit),
     next: last && `${last.updatedAt}.${last.key}`,
   };
 }

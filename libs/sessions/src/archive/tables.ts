@@ -30,5 +30,6 @@ export const MIGRATIONS = [
    CREATE TABLE token_totals (
      team TEXT, "user" TEXT, key_id TEXT, hour BIGINT, turns BIGINT NOT NULL,
      prompt_tokens BIGINT NOT NULL, cached_tokens BIGINT NOT NULL, completion_tokens BIGINT NOT NULL,
-     PRIMARY KEY (team, hour, "user", key_id));`,
+     PRIMARY KEY (team, hour, "user", key_id));
+   CREATE INDEX token_totals_by_hour ON token_totals (hour);`,
 ];

@@ -3,6 +3,7 @@ import type { Caller } from '@hermes/proto';
 import type { Tokens, TokenUsage, UsageFilter } from '../session-store.js';
 
 const HOUR_MS = 3_600_000;
+const HOURS_KEPT = 400 * 24;
 const hourOf = (ms: number): number => Math.floor(ms / HOUR_MS);
 
 export async function addTokens(
@@ -36,4 +37,8 @@ export function tokenTotals(sql: Sql, { team, user, keyId, since }: UsageFilter)
     hourOf(since),
     ...given.map(([, value]) => value as string),
   );
+}
+
+export async function purgeTotals(sql: Sql): Promise<void> {
+  await sql.run('DELETE FROM token_totals WHERE hour < ?', hourOf(Date.now()) - HOURS_KEPT);
 }
