@@ -15,12 +15,15 @@ interface Header {
   line: number;
   delimiter: string;
   names: string[];
+  /** It was typed with a space after each delimiter. */
+  spaced: boolean;
 }
 
 const DELIMITERS = [',', ';', '\t', '|'];
 /** In a file of one column, a comma is text. */
 const NO_DELIMITER = '\0';
 const HEADER_WITHIN_LINES = 30;
+const TOTAL = /^\s*((grand |sub)?total|sum):?\s*$/i;
 const LENIENT = { relax_column_count: true, relax_quotes: true, record_delimiter: '\n' };
 
 const keyOf = (name: string): string =>
@@ -35,6 +38,7 @@ export async function* readCsv({ head, pieces }: Text, skill?: OneSkill): AsyncG
   const parser = parse({
     ...LENIENT,
     delimiter: header.delimiter,
+    ltrim: header.spaced,
     max_record_size: MAX_LINE_CHARS,
     // An error drops the rows that wait to be read, so lines are counted as they are parsed.
     on_record(cells: string[], { lines }) {
@@ -72,7 +76,13 @@ function findHeader(head: string, skill: OneSkill | undefined): Header {
       const names = cells.map((cell) => cell.trim().replace(/^"(.*)"$/, '$1'));
       const score = telling.filter((key) => names.map(keyOf).includes(key)).length;
       if (score > (best?.score ?? 0))
-        best = { line: i + 1, delimiter: names.length > 1 ? delimiter : NO_DELIMITER, names, score };
+        best = {
+          line: i + 1,
+          delimiter: names.length > 1 ? delimiter : NO_DELIMITER,
+          names,
+          spaced: text.includes(`${delimiter} `),
+          score,
+        };
     }
   }
   if (!best) {
@@ -87,7 +97,12 @@ function findHeader(head: string, skill: OneSkill | undefined): Header {
   return best;
 }
 
-function itemOf(line: number, row: string[], { names }: Header, skill: OneSkill | undefined): Item {
+function itemOf(
+  line: number,
+  row: string[],
+  { names, delimiter }: Header,
+  skill: OneSkill | undefined,
+): Item {
   const cells = new Map<string, string>();
   let stray = -1;
   for (const [i, cell] of row.entries()) {
@@ -118,10 +133,12 @@ function itemOf(line: number, row: string[], { names }: Header, skill: OneSkill 
     if (!text) return bad('it has neither a prompt nor a skill');
     return { line, customId, work: { case: 'prompt', value: { text, instructions: take('system') } } };
   }
+  if (TOTAL.test(row[0] ?? '') && row.some((cell) => cell.trim() === ''))
+    return bad('it looks like a row of totals, and not an item');
   const argumentsJson = take('arguments') || '{}';
   if (!isJsonObject(argumentsJson)) return bad('"arguments" is not a JSON object');
   const work = { case: 'call' as const, value: { skillId, argumentsJson } };
-  return { line, customId, work, cells: Object.fromEntries(cells) };
+  return { line, customId, work, cells: Object.fromEntries(cells), semicolons: delimiter === ';' };
 }
 
 function isJsonObject(text: string): boolean {

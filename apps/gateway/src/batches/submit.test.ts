@@ -41,6 +41,7 @@ describe('reading a batch', () => {
     ['with a mark and CRLF', `\ufeff${plain.replaceAll('\n', '\r\n')}`],
     ['with semicolons', `sep=;\n${semicolons}`],
     ['under a title, with empty rows', `Prompts, "May"\n,\n\n${plain}\n,\n`],
+    ['with a space after each comma', 'id, prompt\na, "5 € in Köln, or\nless?"\nb, Café\n'],
     ['as UTF-16 with tabs', utf16],
     ['as big-endian UTF-16', Buffer.from(utf16).swap16()],
     ['as Windows-1252', Buffer.from(semicolons.replace('€', '\x80'), 'latin1')],
@@ -85,6 +86,7 @@ describe('reading a batch', () => {
   it.each([
     ['id,prompt\na,"two\nlines"\nb,one, two\n', /line 4: it has 3 cells/],
     ['id,prompt\na,fine\nb,"open\nc,more\n', /line 3: a quote is never closed/],
+    ['id,skill,n\na,pay,1\nTotal,pay,\n', /line 3: .* totals/],
     ['prompt,Prompt\na,b\n', /two columns/],
     ['question\nWhy?\n', /needs a header row/],
     ['[{"prompt":"a"}]', /one JSON array/],

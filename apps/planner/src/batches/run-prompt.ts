@@ -25,7 +25,7 @@ export async function runPrompt(
   const { parts } = guard;
   const saved = claim.sessionId ? await parts.sessions.read(call.caller, claim.sessionId) : undefined;
   if (claim.writes > 0 && !knowsOfWrites(saved, claim.writes))
-    return inDoubt('Its turn was interrupted after a write was sent, and cannot be resumed.');
+    return inDoubt('It has sent a write, and its turn cannot be resumed.');
   if (claim.writes === 0 && !isUnspoiled(saved))
     claim.sessionId = `batch:${claim.batchId}:${claim.item.line}:${claim.attempt}`;
 

@@ -95,7 +95,7 @@ export async function startWorker(parts: Parts): Promise<Worker> {
     while (!closing) {
       rest = new AbortController();
       await tick(Date.now()).catch(noteTrouble);
-      await sleep(TICK_MS, undefined, { signal: rest.signal }).catch(() => {});
+      await sleep(TICK_MS, undefined, { signal: rest.signal, ref: false }).catch(() => {});
     }
   })();
 

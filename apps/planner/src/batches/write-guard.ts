@@ -78,7 +78,7 @@ export class WriteGuard {
     });
     const failure = response.outcome.case === 'failure' ? response.outcome.value : undefined;
     if (!failure) this.succeeded++;
-    else if (failure.code === 'overloaded') {
+    else if (failure.notStarted || failure.code === 'overloaded') {
       await this.takeBack();
       if (isOutage(failure)) throw new HermesError('overloaded', failure.message);
     } else if (NO_VERDICT.includes(failure.code)) this.doubt = failure.message;

@@ -81,7 +81,7 @@ function zipf(random: Random): () => number {
   };
 }
 
-function seeded(seed: number): Random {
+export function seeded(seed: number): Random {
   let draws = 0;
   return () => createHash('md5').update(`${seed}:${draws++}`).digest().readUInt32BE() / 2 ** 32;
 }

@@ -26,15 +26,23 @@ export function tally({ counts }: Batch): string {
     .join(', ');
 }
 
-/** What holds it up, or what its owner can do next. */
-export function adviceOn({ id, counts, delayedBy }: Batch): string[] {
+/** What holds it up, by kind. */
+function holdUpsOf({ id, counts, delayedBy }: Batch): Map<string, string> {
+  const holdUps = new Map<string, string>();
+  if (counts.awaiting_approval) holdUps.set('approval', `To approve: hsr approvals list --batch ${id}`);
+  if (delayedBy) holdUps.set('delay', `Waiting to try again: ${delayedBy}`);
+  return holdUps;
+}
+
+/** What its owner can do next. */
+export function adviceOn(batch: Batch): string[] {
+  const { failed, unknown } = batch.counts;
+  const list = `hsr batch results ${batch.id} --status`;
   return [
-    counts.awaiting_approval && `To approve: hsr approvals list --batch ${id}`,
-    delayedBy && `Waiting to try again: ${delayedBy}`,
-    counts.failed && `The causes: hsr batch results ${id} --status failed`,
-    counts.unknown &&
-      `${counted(counts.unknown, 'write')} may or may not have happened: hsr batch results ${id} --status unknown`,
-  ].filter((line) => typeof line === 'string' && line !== '') as string[];
+    ...holdUpsOf(batch).values(),
+    ...(failed ? [`The causes: ${list} failed`] : []),
+    ...(unknown ? [`${counted(unknown, 'write')} may or may not have happened: ${list} unknown`] : []),
+  ];
 }
 
 function barOf(batch: Batch, secondsLeft: number): string {
@@ -58,8 +66,7 @@ export async function follow({ transport, call }: Connection, first: Batch): Pro
   const clear = (): void => void (stderr.isTTY && stderr.write('\r\x1b[K'));
   try {
     for (let ms = FIRST_POLL_MS; isRunning(batch) && !interrupted; ms = Math.min(ms * 1.5, LONGEST_POLL_MS)) {
-      for (const line of adviceOn(batch)) {
-        const kind = line.replace(/^\d[\d,]* writes?|:.*/gs, '');
+      for (const [kind, line] of holdUpsOf(batch)) {
         if (said.has(kind)) continue;
         said.add(kind);
         clear();

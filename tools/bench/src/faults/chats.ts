@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '@hermes/errors';
+import type { FrontDoor } from './front-door.js';
+import { promptFor } from './workload.js';
+
+const MOST_TURNS = 5000;
+const THINK_MS = 300;
+
+interface Transcript {
+  turns: { messages: { role: string; content: string }[] }[];
+}
+
+/** People who chat without a break. They send a failed question again, but never a request to write. */
+export class Chats {
+  /** Requests that failed, or whose answer tells of a failed call. */
+  readonly errors: string[] = [];
+  /** By session, the turns that were streamed to their end: each request, and its answer. */
+  private readonly acknowledged = new Map<string, Map<string, string>>();
+  private readonly running: Promise<void>[];
+  private stopped = false;
+
+  constructor(
+    private readonly door: FrontDoor,
+    length: number,
+  ) {
+    this.running = Array.from({ length }, (_, n) => this.converse(`chat-${n}`));
+  }
+
+  get turns(): number {
+    return [...this.acknowledged.values()].reduce((sum, turns) => sum + turns.size, 0);
+  }
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    await Promise.all(this.running);
+  }
+
+  /** The acknowledged turns that their session's history does not hold, with the same answer. */
+  async lost(): Promise<string[]> {
+    const lost: string[] = [];
+    for (const [session, turns] of this.acknowledged) {
+      const [transcript] = await this.door.read<Transcript>(`/v1/sessions/${session}/export`);
+      const kept = new Set(
+        transcript?.turns.map(({ messages }) => `${messages[0]?.content}\n${messages.at(-1)?.content}`),
+      );
+      for (const [request, answer] of turns) if (!kept.has(`${request}\n${answer}`)) lost.push(request);
+    }
+    return lost;
+  }
+
+  private async converse(session: string): Promise<void> {
+    for (let turn = 0, sent = 0; !this.stopped && sent < MOST_TURNS; sent++, await sleep(THINK_MS)) {
+      const [id, writes] = [`${session}-${turn}`, turn % 3 === 2];
+      const request = promptFor(writes ? 'write-0' : 'look', id);
+      try {
+        const answer = await this.ask(session, request);
+        this.acknowledged.set(
+          session,
+          (this.acknowledged.get(session) ?? new Map<string, string>()).set(request, answer),
+        );
+        if (!answer.includes('"serial"')) this.errors.push(`${id}: ${answer}`);
+        turn++;
+      } catch (error) {
+        this.errors.push(`${id}: ${messageOf((error as Error).cause ?? error)}`);
+        if (writes) turn++;
+      }
+    }
+  }
+
+  private async ask(session: string, content: string): Promise<string> {
+    const events = await this.door.send('/v1/chat/completions', {
+      body: JSON.stringify({ stream: true, messages: [{ role: 'user', content }] }),
+      headers: { 'x-session-id': session },
+    });
+    const choices = [...events.matchAll(/^data: (\{.*)$/gm)].flatMap(
+      ([, data = '']) =>
+        (JSON.parse(data) as { choices?: { delta: { content?: string }; finish_reason?: string }[] })
+          .choices ?? [],
+    );
+    if (!choices.some((choice) => choice.finish_reason)) throw new Error(events.slice(-300).trim());
+    return choices.map(({ delta }) => delta.content ?? '').join('');
+  }
+}
