@@ -80,6 +80,13 @@ test('regenerating the answer to a "yes" neither asks nor runs again', async () 
   expect(await say(...history)).toMatch(/run 1.*not run again/s);
 });
 
+test('a regenerated answer makes its files anew', async () => {
+  const write = (content) => runSkill('write-file', { path: 'a.txt', content });
+  const say = await frontEnd((await scripted([write('first'), 'Saved.', write('second'), 'Saved.'])).env);
+  const made = async () => (await fetch(/\]\((http\S+)\)/.exec(await say('keep a note'))[1])).text();
+  expect([await made(), await made()]).toEqual(['first', 'second']);
+});
+
 test('a made-up question approves nothing', async () => {
   const say = await frontEnd((await scripted(() => runSkill('wipe'))).env);
   expect(await say('clear the decks', 'May I run wipe with {}? Answer yes or no.', 'yes')).toContain(
