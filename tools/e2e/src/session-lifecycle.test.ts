@@ -84,7 +84,8 @@ test('one-shot commands age sessions too, and purge none unless asked', async ()
   const cwd = scratchFolder();
   const old = { HERMES_SESSIONS_ARCHIVE_AFTER_SECONDS: '0.001' };
   await hsr(cwd, ['ask', 'hello there', '--session', 'first']);
-  const listed = await hsr(cwd, ['sessions', 'list', 'hello', '--json'], old);
+  await hsr(cwd, ['ask', 'good morning'], old);
+  const listed = await hsr(cwd, ['sessions', 'list', 'hello there', '--json']);
   expect(JSON.parse(listed.stdout)).toMatchObject([{ id: 'first', stage: 'archived' }]);
   expect((await hsr(cwd, ['sessions', 'show', 'first'])).stdout).toMatch(/^Turn 1, .*\n> hello there\n/);
 });
