@@ -6,11 +6,14 @@ import { createClient } from '@hermes/rpc';
 import { runSkill } from '@hermes/scripted-model';
 import { scratchFolder } from '@hermes/testing';
 import Database from 'libsql';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { nodeSkill, scripted, startAgent } from './harness.js';
 
 const ADA = { ...LOCAL_ADMIN, user: 'ada-lovelace', roles: [] };
 const BOB = { ...ADA, user: 'bob' };
+
+const SOON_IDLE = { HERMES_SESSIONS_IDLE_AFTER_SECONDS: '0.5' };
+const PATIENCE = { timeout: 20_000 };
 
 async function setUp({ script, ...options } = {}) {
   const model = script && (await scripted(script));
@@ -102,6 +105,49 @@ test('a missing parameter is filled from memory', async () => {
   expect((await ask('weather please', BOB)).ending).toBe(Ending.PAUSED);
 });
 
+test('an idle session gives up its facts, but not its chatter or secrets', async () => {
+  const extracted = [
+    { message: 2, subject: 'Miso', topic: 'species', value: 'cat' },
+    { message: 2, topic: 'door password', value: 'made up' },
+  ];
+  const script = ({ tools }) => (tools ? 'Fine.' : JSON.stringify(extracted));
+  const { agent, ask, list, model, prompt } = await setUp({ script, env: SOON_IDLE });
+  for (const text of ['hello!', '我住在成都。', 'Miso needs cat food. My PIN is 4821.'])
+    await agent.ask(text, { caller: ADA });
+  await expect.poll(list, PATIENCE).toMatchObject([
+    { subject: 'Miso', value: 'cat', source: 'extracted', sessionId: 'test' },
+    { topic: '居住地', value: '成都' },
+  ]);
+  expect(JSON.stringify(model.requests.filter(({ tools }) => !tools))).not.toMatch(/4821|hello/);
+  await ask('What species is Miso?');
+  expect(prompt()).toContain('Miso, species: cat');
+});
+
+test('reflection makes one lesson of a failed turn and one of a corrected turn, across two planners', async () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const moves = [runSkill('export'), 'It failed.', 'In dollars: 5.', 'In euros: 4.'];
+  const script = ({ tools, messages: [, { content }] }) => {
+    if (tools) return moves.shift() ?? 'Fine.';
+    if (!content.startsWith('Request:')) return '[]';
+    return content.includes('corrected') ? 'Give prices in euros.' : 'Do not use export for the ledger.';
+  };
+  const skills = [scratchFolder(nodeSkill('export', '() => { throw new Error("no") }'))];
+  const { agent, ask, list, model, prompt } = await setUp({ script, skills, env: SOON_IDLE });
+  await startAgent({ dataDir: agent.dataDir, env: agent.env });
+  for (const text of ['send out the ledger', 'price of a museum ticket', 'No, I meant in euros'])
+    await agent.ask(text, { caller: ADA });
+  await list();
+  const db = new Database(join(agent.dataDir, 'memory.db'));
+  onTestFinished(() => void db.close());
+  await expect.poll(() => db.prepare('SELECT at FROM memory_setbacks').all(), PATIENCE).toHaveLength(2);
+  vi.advanceTimersByTime(60_000);
+  await expect.poll(list, PATIENCE).toMatchObject([{ kind: 'lesson' }, { source: 'reflected' }]);
+  expect(model.requests.filter(({ messages }) => messages[1].content.startsWith('Request:'))).toHaveLength(2);
+  await ask('what is the price of a museum ticket?');
+  expect([prompt().includes('Give prices in euros.'), prompt().includes('ledger')]).toEqual([true, false]);
+});
+
 test('a turn goes on when the memory tables cannot be used, and says that it remembered nothing', async () => {
   const { agent, ask, prompt } = await setUp({ script: () => 'Fine.' });
   await ask('Remember that I live in Porto');
@@ -138,7 +184,7 @@ test("erasure leaves nothing of a user's in memory's files, takes their sessions
 
 test('memories are listed, added, forgotten and restored over HTTP', async () => {
   const { agent } = await setUp();
-  const url = await agent.listen();
+  const url = (await agent.serve()).url;
   const call = async (method, path, body) => {
     const headers = body && { 'content-type': 'application/json' };
     const response = await fetch(`${url}/v1/${path}`, { method, headers, body: JSON.stringify(body) });

@@ -16,6 +16,7 @@ import type { AddMemoryRequest, Caller, MemoryService } from '@hermes/proto';
 import type { Service } from '@hermes/rpc';
 import type { Parts } from '../parts.js';
 import { eraseSessionsOf } from '../sessions/erase.js';
+import { catchUpSessions } from '../sessions/lifecycle.js';
 import { isSecret, whyMemoryIsOff } from './allowed.js';
 
 const DEFAULT_LIMIT = 100;
@@ -35,6 +36,7 @@ export function createMemoryService(parts: Parts): Service<typeof MemoryService>
       if (query && (forgotten || after)) {
         throw new HermesError('invalid_request', 'A query has one page, and finds no forgotten memories.');
       }
+      await catchUpSessions(parts);
       if (query) {
         const { retriever_top_k: most, retriever_threshold: threshold } = config.memory;
         const found = rank(
