@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import type { Caller } from '@hermes/proto';
 import type { CallOptions, Transport } from '@hermes/rpc';
 import type { ServerContext } from '@modelcontextprotocol/server';
@@ -6,11 +7,15 @@ import type { ServerContext } from '@modelcontextprotocol/server';
 export interface Access {
   /** Reaches the planner's services. */
   transport: Transport;
+  /** Without a trace id, each request gets its own. */
   caller: Caller;
   /** The session whose workspace holds the files of skills. */
   sessionId: string;
 }
 
 export function callOf({ caller }: Access, { mcpReq }: ServerContext): CallOptions {
-  return { caller, signal: mcpReq.signal };
+  return {
+    caller: { ...caller, traceId: caller.traceId || randomBytes(16).toString('hex') },
+    signal: mcpReq.signal,
+  };
 }

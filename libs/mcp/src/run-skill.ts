@@ -2,9 +2,11 @@ import { HermesError, toHermesError } from '@hermes/errors';
 import { ApprovalService, CatalogService, PlannerService } from '@hermes/proto';
 import { createClient, type CallOptions } from '@hermes/rpc';
 import {
+  CLIENT_CAPABILITIES_META_KEY,
   inputRequired,
   inputResponse,
   type CallToolResult,
+  type ClientCapabilities,
   type InputRequiredResult,
   type McpServer,
   type ServerContext,
@@ -48,7 +50,7 @@ export async function runSkill(
     }
     const id = details?.approval_id;
     if (code !== 'approval_required' || !id) throw thrown;
-    if (!answered && takesForms(server)) return askFor(id, access, call);
+    if (!answered && takesForms(server, context)) return askFor(id, access, call);
     throw new HermesError(
       code,
       `Nothing was run: ${input.skill} needs a person's approval. Ask the user to run "hsr approvals approve ${id}", ` +
@@ -57,8 +59,10 @@ export async function runSkill(
   }
 }
 
-function takesForms({ server }: McpServer): boolean {
-  const elicitation = server.getClientCapabilities()?.elicitation;
+/** A client says so with each request on 2026-07-28; before that only once, which HTTP without sessions forgets. */
+function takesForms({ server }: McpServer, { mcpReq }: ServerContext): boolean {
+  const envelope = mcpReq.envelope as Record<string, ClientCapabilities | undefined> | undefined;
+  const { elicitation } = envelope?.[CLIENT_CAPABILITIES_META_KEY] ?? server.getClientCapabilities() ?? {};
   return elicitation !== undefined && (elicitation.form !== undefined || elicitation.url === undefined);
 }
 

@@ -20,7 +20,7 @@ const FIND = {
 };
 const LOAD = {
   description: "Read a skill's arguments and instructions, or one of its files.",
-  inputSchema: z.object({ skill: id, file: z.string().nullish() }),
+  inputSchema: z.object({ skill: id, file: z.string().optional() }),
   annotations: { readOnlyHint: true },
 };
 const RUN = {
@@ -41,8 +41,8 @@ export function addTools(server: McpServer, access: Access): void {
     return textResult(found.join('\n') || 'No skill matches. Try other words.');
   });
 
-  server.registerTool('load_skill', LOAD, async ({ skill: id, file: wanted }, context) => {
-    const [, path = '', number = '1'] = /^(.*?)(?:#([1-9]\d*))?$/s.exec(wanted ?? '') ?? [];
+  server.registerTool('load_skill', LOAD, async ({ skill: id, file: wanted = '' }, context) => {
+    const [, path = '', number = '1'] = /^(.*?)(?:#([1-9]\d*))?$/s.exec(wanted) ?? [];
     const file = /^(\.\/)?skill\.md$/i.test(path) ? '' : path;
     const read = await catalog.readSkillText({ id, file }, callOf(access, context));
     const skill = read.skill as Skill;

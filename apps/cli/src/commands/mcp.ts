@@ -17,7 +17,7 @@ export function addMcpCommands(program: Command): void {
         command,
         async ({ transport, call: { caller } }) => {
           const { answerStdio } = await loadMcpServer();
-          await answerStdio({ transport, caller, sessionId: 'mcp' });
+          await answerStdio({ transport, caller: { ...caller, traceId: '' }, sessionId: 'mcp' });
         },
         { stays: true },
       ),

@@ -2,6 +2,7 @@ import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import { PassThrough } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
+import { messageOf } from '@hermes/errors';
 import {
   ReadBuffer,
   serializeMessage,
@@ -14,6 +15,8 @@ import type { StdioServerParameters } from '@modelcontextprotocol/client/stdio';
 const WATCHDOG = 'read group || exit; read _; kill -TERM -$group || exit; sleep 1; kill -KILL -$group';
 /** For a server to leave by itself: once after its input closes, and once after SIGTERM. */
 const GRACE_MS = 500;
+/** Lines in a row that are no message. Some servers log there, but parsing a flood would starve the others. */
+const MAX_JUNK_LINES = 10_000;
 
 /**
  * MCP over a child's standard streams. The SDK's own transport signals only the first process, which for
@@ -26,6 +29,7 @@ export class ChildTransport implements Transport {
   readonly stderr = new PassThrough();
   private child?: ChildProcessWithoutNullStreams;
   private stop = (): Promise<void> => Promise.resolve();
+  private junkLines = 0;
   private closed?: Promise<void>;
 
   constructor(private readonly launch: StdioServerParameters) {}
@@ -66,7 +70,7 @@ export class ChildTransport implements Transport {
 
     const buffer = new ReadBuffer({ maxBufferSize });
     child.stdout.on('data', (chunk: Buffer) => this.read(buffer, chunk));
-    child.stderr.pipe(this.stderr);
+    child.stderr.pipe(this.stderr, { end: false });
     for (const emitter of [child, child.stdin]) emitter.on('error', (error: Error) => this.onerror?.(error));
   }
 
@@ -81,15 +85,19 @@ export class ChildTransport implements Transport {
 
   private read(buffer: ReadBuffer, chunk: Buffer): void {
     try {
+      if (this.junkLines > MAX_JUNK_LINES) throw new Error('Its output is not MCP.');
       buffer.append(chunk);
     } catch (error) {
-      this.onerror?.(error as Error);
+      this.stderr.write(`\n${messageOf(error)}`);
+      this.child?.stdout.destroy();
       return void this.close();
     }
+    for (let at = chunk.indexOf('\n'); at >= 0; at = chunk.indexOf('\n', at + 1)) this.junkLines++;
     for (;;) {
       try {
         const message = buffer.readMessage();
         if (!message) return;
+        this.junkLines = 0;
         this.onmessage?.(message);
       } catch (error) {
         this.onerror?.(error as Error); // A line that is no message, such as a log on the wrong stream.

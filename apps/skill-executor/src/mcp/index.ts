@@ -5,6 +5,7 @@ import { ExecutorService, McpService, type Caller } from '@hermes/proto';
 import { served, withDeadline, type Served, type Service } from '@hermes/rpc';
 import { skillStoreOf } from '@hermes/skill-store';
 import { cacheOf, PackageLoader, type MemoryTier } from '@hermes/tiers';
+import { checkTeam } from '../isolation.js';
 import { callTool } from './call-tool.js';
 import { ResultCache } from './result-cache.js';
 import { createMcpService } from './service.js';
@@ -23,7 +24,7 @@ export async function startMcp(
   memory: MemoryTier,
   executor: Executor,
 ): Promise<Served[]> {
-  const { logger } = platform;
+  const { config, logger } = platform;
   const cache = await cacheOf(platform);
   const servers = platform.own(new ToolServers({ platform, memory, cache }));
   const results = new ResultCache(cache);
@@ -50,6 +51,7 @@ export async function startMcp(
     const { signal, release } = withDeadline(call.signal, request.timeoutMs, late);
     const server = serverFor(named.server, call.caller);
     try {
+      checkTeam(config, call.caller);
       if (!server) throw new HermesError('not_found', `There is no MCP server "${named.server}".`);
       const { json, tier } = await callTool({ ...call, signal, server, tool: named.tool, request }, results);
       if (server.link.current?.pid) memory.used(server.link);
@@ -64,7 +66,8 @@ export async function startMcp(
     }
   };
 
-  const prewarm: Executor['prewarm'] = (request, call) => {
+  const prewarm: Executor['prewarm'] = async (request, call) => {
+    checkTeam(config, call.caller);
     for (const { skill, chance } of request.candidates) {
       const server = serverFor(toolOf(skill)?.server ?? '', call.caller);
       if (!server || server.problem || chance < PREWARM_CHANCE) continue;
@@ -84,6 +87,6 @@ export async function startMcp(
 
   return [
     served(ExecutorService, { ...executor, execute, prewarm, readSkill }),
-    served(McpService, createMcpService(servers, loader)),
+    served(McpService, createMcpService(config, servers, loader)),
   ];
 }

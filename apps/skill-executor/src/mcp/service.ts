@@ -1,10 +1,16 @@
+import type { Config } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
 import type { McpService } from '@hermes/proto';
 import type { Service } from '@hermes/rpc';
 import type { PackageLoader } from '@hermes/tiers';
+import { checkTeam } from '../isolation.js';
 import type { ToolServers } from './tool-servers.js';
 
-export function createMcpService(servers: ToolServers, loader: PackageLoader): Service<typeof McpService> {
+export function createMcpService(
+  config: Config,
+  servers: ToolServers,
+  loader: PackageLoader,
+): Service<typeof McpService> {
   return {
     async listTools({ known, wait }) {
       await (wait ? servers.discover() : servers.recalled);
@@ -29,7 +35,8 @@ export function createMcpService(servers: ToolServers, loader: PackageLoader): S
       };
     },
 
-    async readFiles({ skill: ref, path }) {
+    async readFiles({ skill: ref, path }, { caller }) {
+      checkTeam(config, caller);
       if (!ref) throw new HermesError('invalid_request', 'The request names no skill.');
       const { pkg } = await loader.load(ref);
       const files = pkg.files.map(async (file) => ({

@@ -151,7 +151,7 @@ export class ToolServer {
     this.nextCheck = Date.now() + Math.min(MAX_BACKOFF_MS, this.failures && 500 * 2 ** this.failures);
     this.cause = this.explain(error);
     const said = redactorOf(platform).text(this.stderr).trim().slice(-STDERR_CHARS);
-    this.problem = this.cause + (said && `. It wrote: ${said}`);
+    this.problem = this.cause + (said && `: ${said}`);
     if (this.failures++ === 0) platform.logger.warn(`The MCP server "${this.name}" failed: ${this.problem}`);
     await this.known.failed();
   }

@@ -68,6 +68,13 @@ describe('the tools of a stdio server', () => {
     );
   });
 
+  it("are refused to other teams on an executor that is one team's", async () => {
+    const env = { HERMES_SKILLS_DEDICATED_TEAM: 'other' };
+    const agent = await agentWith({ s: wayward().entry }, ['s.count'], { env });
+    await expect(agent.run('s.count')).rejects.toMatchObject({ code: 'forbidden' });
+    expect(await agent.run('s.count', {}, { ...LOCAL_ADMIN, team: 'other' })).toEqual(said('1'));
+  });
+
   it('are cached for each caller if read-only, until a write', async () => {
     const agent = await agentWith({ s: wayward({ trusted: true, cache_seconds: 600 }).entry }, ['s.count']);
     expect([await agent.run('s.count'), await agent.run('s.count')]).toEqual([said('1'), said('1')]);
@@ -112,10 +119,14 @@ describe('a stdio server', () => {
 
   it('that fails is reported with its own words, less its credentials', async () => {
     const dead = wayward({ env: { MODE: 'dead', API_TOKEN: 'token-12345678' } }).entry;
-    const agent = await agentWith({ dead, unset: { url: '${NOT_SET}' } }, []);
+    const agent = await agentWith(
+      { dead, noisy: wayward({ env: { MODE: 'noisy' } }).entry, unset: { url: '${NOT_SET}' } },
+      [],
+    );
     const { servers } = await agent.catalog.listMcpServers({}, call);
     expect(servers.map(({ error }) => error)).toEqual([
       expect.stringContaining('No access with [redacted]'),
+      expect.stringContaining('Its output is not MCP'),
       'the variable NOT_SET is not set',
     ]);
     const user = { caller: { ...LOCAL_ADMIN, roles: [] } };

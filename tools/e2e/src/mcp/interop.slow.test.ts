@@ -77,7 +77,34 @@ describe('the reference servers', () => {
   });
 });
 
+it('uses a stdio server that speaks only 2026-07-28', async () => {
+  const source = `
+    import { McpServer } from '@modelcontextprotocol/server';
+    import { serveStdio } from '@modelcontextprotocol/server/stdio';
+    serveStdio(() => {
+      const server = new McpServer({ name: 'new', version: '1' });
+      server.registerTool('hello', {}, () => ({ content: [{ type: 'text', text: 'Hello.' }] }));
+      return server;
+    }, { legacy: 'reject' });`;
+  const entry = {
+    command: process.execPath,
+    args: ['--input-type=module', '-e', source],
+    cwd: import.meta.dirname,
+  };
+  const agent = await agentWith({ s: entry }, ['s.hello']);
+  expect(await agent.run('s.hello')).toMatchObject({ content: [{ text: 'Hello.' }] });
+});
+
 describe('hsr', () => {
+  it('loads the MCP SDK only once a server is configured', async () => {
+    const loadsSdk = async (mcpServers: object): Promise<boolean> => {
+      const folder = scratchFolder({ 'config.yaml': JSON.stringify({ mcpServers }) });
+      const { stderr } = await hsr(folder, ['skills', 'list'], { NODE_DEBUG: 'esm' });
+      return stderr.includes('@modelcontextprotocol');
+    };
+    expect([await loadsSdk({}), await loadsSdk({ s: wayward().entry })]).toEqual([false, true]);
+  });
+
   it.each(ERAS)('mcp serves the official client on %s, and asks its user before a write', async (era) => {
     const folder = scratchFolder({ 'config.yaml': JSON.stringify({ mcpServers: { s: wayward().entry } }) });
     let asked = 0;

@@ -22,7 +22,7 @@ if (MODE === 'stubborn') {
   appendFileSync(`${FOLDER}/pids`, `${spawn(process.execPath, ['-e', linger], { stdio: 'ignore' }).pid}\n`);
   process.on('SIGTERM', () => {});
 }
-console.log('A log line on the wrong stream');
+console.log('A log line on the wrong stream\n'.repeat(MODE === 'noisy' ? 50_000 : 1));
 
 /** @type {Record<string, () => object | undefined>} */
 const TOOLS = {

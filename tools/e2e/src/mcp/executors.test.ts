@@ -4,11 +4,11 @@ import { HermesError } from '@hermes/errors';
 import { LOCAL_ADMIN } from '@hermes/gateway';
 import { startPlanner } from '@hermes/planner';
 import { openPlatform } from '@hermes/platform';
-import { CatalogService } from '@hermes/proto';
+import { CatalogService, McpService, type ToolList } from '@hermes/proto';
 import { createClient, type Served, type Transport } from '@hermes/rpc';
 import { scratchFolder } from '@hermes/testing';
 import { expect, it, onTestFinished } from 'vitest';
-import { nodeSkill } from '../harness.js';
+import { nodeSkill, type Agent } from '../harness.js';
 import { agentWith, eventually, wayward } from './servers.js';
 
 it('a planner that starts before its executors, or outlives them, loses no skill and no change', async () => {
@@ -46,4 +46,17 @@ it('a planner that starts before its executors, or outlives them, loses no skill
   up = false;
   rmSync(join(folder, 'plain'), { recursive: true });
   await eventually(async () => expect(await offered()).toEqual(['needy', 's.count']));
+});
+
+it('of two executors that disagree about a server, only the later list is given to a planner', async () => {
+  const server = wayward();
+  const earlier = await agentWith({ s: server.entry }, ['s.write']);
+  server.hide('write');
+  const later = await agentWith({ s: server.entry }, ['s.count']);
+  const news = async ({ transport }: Agent, known: ToolList[]): Promise<ToolList[]> =>
+    (await createClient(McpService, transport).listTools({ known }, { caller: LOCAL_ADMIN })).changed;
+
+  const latest = await news(later, await news(earlier, []));
+  expect(latest.map(({ skills }) => skills.some(({ id }) => id === 's.write'))).toEqual([false]);
+  expect([await news(earlier, latest), await news(later, latest)]).toEqual([[], []]);
 });
