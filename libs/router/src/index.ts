@@ -2,7 +2,7 @@ export { evaluate, type Evaluation, type LabelledRequest } from './evaluate.js';
 export type { Explanation } from './explain.js';
 export type { LostExample } from './guard.js';
 export { keyTerms } from './key-terms.js';
-export { lessonsOf, SqliteLessonStore, type LessonRecord, type LessonStore } from './lesson-store.js';
+export { LessonStore, lessonsOf, type LessonRecord } from './lesson-store.js';
 export { Router, type RouterOptions } from './router.js';
 export type { HistoryMessage, Lesson, RankedSkill, RoutableSkill, Route, RouteRequest } from './types.js';
 

@@ -125,6 +125,4 @@ async function write(sql: Sql, lessons: LessonRecord[]): Promise<void> {
   }
 }
 
-export { LessonStore as SqliteLessonStore };
-
 export const lessonsOf = shared(({ databases }) => new LessonStore(databases));

@@ -57,7 +57,7 @@ function suite(start, more = () => {}) {
   }
   async function publish(name, handler, manifest) {
     const folder = scratchFolder(nodeSkill(name, handler, manifest));
-    expect(await cli(folder, 'skills', 'publish', name)).toMatchObject({ code: 0 });
+    expect(await cli(folder, 'publish', name)).toMatchObject({ code: 0 });
     // In a row, as each may reach another planner.
     const found = async () =>
       (await post('/v1/skills/run', { skill: `default/${name}`, dry_run: true })).status;

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openPostgresDatabases, openSqliteDatabases } from '@hermes/database';
 import { openKeys } from '@hermes/keys';
-import { SqliteLessonStore as LessonStore } from '@hermes/router';
+import { LessonStore } from '@hermes/router';
 import { haveServer, startPostgres } from '@hermes/services';
 import { openSkillUsage } from '@hermes/skill-usage';
 import { silentLogger } from '@hermes/telemetry';
