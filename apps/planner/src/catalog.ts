@@ -111,7 +111,7 @@ export class Catalog {
   /** By id, those with unmet requirements included. */
   *list(caller: Caller, after = ''): Generator<Entry> {
     for (const id of (this.sortedIds ??= [...this.entries.keys()].sort())) {
-      const entry = id > after ? this.find(id, caller) : undefined;
+      const entry = id > after && this.visible(id, caller) ? this.find(id, caller) : undefined;
       if (entry && !entry.builtIn) yield entry;
     }
   }

@@ -63,16 +63,17 @@ export async function execute(parts: Parts, execution: Execution, call: Call): P
     const clean = redactor.text(message);
     throw clean === message ? thrown : new HermesError(code, clean, extras);
   }
-  const { outcome, changedFiles, removedPaths } = response;
+  const { outcome, changedFiles, recycledFiles, removedPaths } = response;
   if (outcome.case === 'failure') {
     outcome.value.message = redactor.text(outcome.value.message);
     noteEnd({ outcome: outcome.value.code, error: outcome.value.message });
+    if (outcome.value.notStarted) await giveApprovalBack();
   } else if (outcome.case) {
     outcome.value = redactor.json(outcome.value);
     noteEnd({ outcome: 'ok', result_sha256: digestOf(outcome.value) });
   }
   response.notices = response.notices.map(redactor.text);
-  workspace.files = applyChanges(workspace.files, changedFiles, removedPaths);
+  workspace.files = applyChanges(workspace.files, [...changedFiles, ...recycledFiles], removedPaths);
   return response;
 }
 

@@ -75,8 +75,10 @@ export async function sendCall(
     if (failure && outage) throw outage;
     // An outage says nothing of the version.
     if (ref.team && failure?.code !== 'unavailable') index.callCounts.record(ref, !failure);
-    if (failure && transient.includes(failure.code) && failures++ < retries) continue;
-    if (failure?.code === 'timeout' && !repeatable) failure.message += UNKNOWN;
+    const turnedAway = failure?.notStarted && ['unavailable', 'overloaded'].includes(failure.code);
+    if (turnedAway && losses++ < config.agent.max_retries) continue;
+    if (failure && !turnedAway && transient.includes(failure.code) && failures++ < retries) continue;
+    if (failure?.code === 'timeout' && !repeatable && !failure.notStarted) failure.message += UNKNOWN;
     return response;
   }
 }

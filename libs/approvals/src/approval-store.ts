@@ -72,14 +72,14 @@ export class ApprovalStore {
     return this.select(`${tests.filter(Boolean).join(' AND ')} AND expires_at > ?`, values, limit);
   }
 
-  /** False if it can no longer be decided. A yes can be taken back until it is used. */
-  async decide(id: string, state: 'approved' | 'denied', by: Caller): Promise<boolean> {
-    const changed = await this.db.run(
+  /** Returns how many could still be decided. A yes can be taken back until it is used. */
+  async decide(ids: string[], state: 'approved' | 'denied', by: Caller): Promise<number> {
+    if (ids.length === 0) return 0;
+    return this.db.run(
       `UPDATE approvals SET state = ?, decided_by = ?
-       WHERE id = ? AND state IN ('pending', 'approved') AND expires_at > ?`,
-      ...[state, `${by.team}/${by.user}`, id, Date.now()],
+       WHERE expires_at > ? AND state IN ('pending', 'approved') AND id IN (${ids.map(() => '?').join(', ')})`,
+      ...[state, `${by.team}/${by.user}`, Date.now(), ...ids],
     );
-    return changed > 0;
   }
 
   /** Spends a yes on the call that it was given for. With `again`, a call that is safe to repeat may reuse it. */

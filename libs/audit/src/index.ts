@@ -1,4 +1,4 @@
-export { auditOf, type AuditKind, type AuditLog } from './audit-log.js';
+export { auditOf, type AuditLog } from './audit-log.js';
 export { digestOf, lineOf, type AuditRecord } from './chain.js';
 export { verifyAudit, verifyLines, type Verdict } from './verify.js';
 export { readChain, searchChain } from './read.js';

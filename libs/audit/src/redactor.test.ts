@@ -23,16 +23,28 @@ test('a known secret goes in each of its usual encodings', () => {
 test('JSON stays JSON, with secrets gone from keys, numbers and the start of a line', () => {
   const { json } = redactorWith({ CRM_TOKEN: SECRET, PIN_SECRET: '90817263' });
   const key = `sk-${'a1'.repeat(20)}`;
-  const given = JSON.stringify({ [SECRET]: [90817263, `x\n${key}`], inner: JSON.stringify({ SECRET }) });
+  const given = JSON.stringify({
+    [SECRET]: [90817263, `x\n${key}`],
+    inner: JSON.stringify({ SECRET, text: `x\n${key}` }),
+  });
   expect(JSON.parse(json(given))).toEqual({
     '[redacted]': ['[redacted]', 'x\n[redacted]'],
-    inner: '{"SECRET":"[redacted]"}',
+    inner: '{"SECRET":"[redacted]","text":"x\\n[redacted]"}',
   });
 });
 
 test('a private key goes whole, and a log line keeps its line break', () => {
-  const pem = ['-----BEGIN', 'PRIVATE KEY-----\nMIIE\nab-c\n-----END', 'PRIVATE KEY-----'].join(' ');
+  const pem = [
+    '-----BEGIN',
+    'PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0B\nabc=\n-----END',
+    'PRIVATE KEY-----',
+  ].join(' ');
   expect(redactorWith({}).json(`${JSON.stringify({ msg: `${pem}!` })}\n`)).toBe('{"msg":"[redacted]!"}\n');
+});
+
+test('the header of a private key does not hide the words after it', () => {
+  const command = ['echo -----BEGIN', 'PRIVATE KEY-----\nrm -rf reports'].join(' ');
+  expect(redactorWith({}).text(command)).toBe(command);
 });
 
 test('text with no secret is left byte for byte', () => {

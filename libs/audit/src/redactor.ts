@@ -17,13 +17,19 @@ const SHAPES = [
   /glpat-[\w-]{20,100}/,
   /xox[abeprs]-[\w-]{20,200}/,
   /eyJ[\w-]{10,500}\.eyJ[\w-]{10,8000}\.[\w-]{20,1500}/,
-  /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[^-]|-(?!----)){0,16000}(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?/,
 ]
   .map(({ source }) => source)
   .join('|');
-const SHAPE = new RegExp(`(?<![A-Za-z0-9])(?:${SHAPES})`, 'g');
-/** In JSON a credential may follow the "n" of an escaped line break. */
-const SHAPE_ANYWHERE = new RegExp(SHAPES);
+/** A line break may be escaped, as JSON is held in JSON. */
+const GAP = String.raw`(?:\s|\\{1,4}[nr]){1,40}`;
+const armour = (word: string): string => `-----${word} [A-Z ]{0,20}PRIVATE KEY-----`;
+/** Only its base64 goes, so that a false header cannot hide what follows from a person or the record. */
+const PRIVATE_KEY = `${armour('BEGIN')}(?:${GAP}[A-Za-z0-9+/=]{16,8000}){1,200}(?:(?:${GAP}[A-Za-z0-9+/=]{1,15})?${GAP}${armour('END')})?`;
+/** A match begins only where a word does, which also keeps the search linear. */
+const SHAPE = new RegExp(
+  String.raw`(?:(?<![\w-])|(?<=\\[nrt]|\\u[0-9a-f]{4}))(?:${SHAPES})|${PRIVATE_KEY}`,
+  'g',
+);
 
 /** Removes the secrets that this process knows, in their usual encodings, and whatever looks like a credential. */
 export class Redactor {
@@ -50,7 +56,7 @@ export class Redactor {
 
   /** Valid JSON stays valid, and is left byte for byte if it holds no secret. */
   readonly json = (json: string): string => {
-    if (json.search(this.pattern()) < 0 && !SHAPE_ANYWHERE.test(json)) return json;
+    if (json.search(this.pattern()) < 0 && json.search(SHAPE) < 0) return json;
     let changed = false;
     const clean = (text: string): string => {
       const cleaned = this.text(text);

@@ -126,6 +126,17 @@ describe("a model's call", () => {
     expect(kinds.slice(-4)).toEqual(['decision', 'approval', 'call', 'result']);
   });
 
+  test('"yes" from a chat client that keeps the history itself approves it', async () => {
+    const model = await scripted([runSkill('send'), 'Sent.']);
+    const send = (await open(model.env)).as();
+    const messages = [{ role: 'user', content: 'Send it' }];
+    const reply = async () =>
+      (await send('/v1/chat/completions', { model: 'hermes', messages })).body.choices[0].message;
+    messages.push(await reply(), { role: 'user', content: 'Yes.' });
+    expect((await reply()).content).toBe('Sent.');
+    expect(model.requests[1]?.messages.at(-1)?.content).toContain('sent');
+  });
+
   test('a denial given elsewhere outweighs a yes, and a late yes is asked for again', async () => {
     const model = await scripted([runSkill('send'), 'Not sent.', runSkill('send')]);
     const door = await open(model.env);

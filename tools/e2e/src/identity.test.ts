@@ -118,11 +118,12 @@ test('without keys, a page of another origin is refused, and so is JSON nested t
   expect([deep.status, deep.body.error.message]).toEqual([413, expect.stringContaining('100 levels')]);
 });
 
-suiteThatNeeds({ PostgreSQL: haveServer('postgres') }, 'while the database is away', () => {
-  test('a good key still reads, a write does not run, and the read is recorded later', async () => {
+suiteThatNeeds({ PostgreSQL: haveServer('postgres') }, 'on PostgreSQL', () => {
+  test('an approval is used once; in an outage a good key still reads, and no write runs', async () => {
     const server = await startPostgres();
     onTestFinished(() => server.stop());
     const files = {
+      ...nodeSkill('wipe', '() => 1', { effect: 'destructive' }),
       ...nodeSkill('look', '() => "seen"'),
       ...nodeSkill('send', '() => "sent"', { effect: 'write' }),
     };
@@ -131,6 +132,12 @@ suiteThatNeeds({ PostgreSQL: haveServer('postgres') }, 'while the database is aw
     await revoked('/v1/skills');
     await door.keys.revokeKey({ id: revoked.id }, ADMIN);
     expect([(await ann('/v1/skills')).status, (await revoked('/v1/skills')).status]).toEqual([200, 401]);
+
+    const { approval_id: id } = (await ann('/v1/skills/run', { skill: 'wipe' })).body.error.details;
+    expect((await ann('/v1/approvals')).body.data).toMatchObject([{ id }]);
+    await ann(`/v1/approvals/${id}/approve`, '');
+    const twins = await Promise.all([1, 2, 3].map(() => ann('/v1/skills/run', { skill: 'wipe' })));
+    expect(twins.map(({ status }) => status).sort()).toEqual([200, 403, 403]);
 
     await server.kill();
     const now = performance.now.bind(performance);
@@ -144,6 +151,6 @@ suiteThatNeeds({ PostgreSQL: haveServer('postgres') }, 'while the database is aw
     await server.restart();
     const calls = async () =>
       (await ann('/v1/audit?kind=call')).body.data?.map((record: { subject: string }) => record.subject);
-    await expect.poll(calls).toEqual(['look']);
+    await expect.poll(calls).toEqual(['look', 'wipe']);
   }, 60_000);
 });

@@ -22,7 +22,9 @@ export async function decide(
       }),
     ),
   );
-  let changed = 0;
-  for (const { id } of open) if (await approvalsOf(platform).decide(id, decision, by)) changed++;
-  return changed;
+  return approvalsOf(platform).decide(
+    open.map(({ id }) => id),
+    decision,
+    by,
+  );
 }
