@@ -154,6 +154,7 @@ describe("a model's call", () => {
       name: 'tidy',
       description: 'Tidies.',
       effect: 'destructive',
+      parameters,
       run: { agent: { instructions: 'Tidy.', skills: ['wipe'] } },
     };
     const model = await scripted([runSkill('tidy'), runSkill('wipe'), 'Wiped.', 'Tidied.']);
