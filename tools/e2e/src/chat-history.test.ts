@@ -1,5 +1,6 @@
 import { runSkill } from '@hermes/scripted-model';
-import { scratchFolder } from '@hermes/testing';
+import { haveServer, startPostgres } from '@hermes/services';
+import { scratchFolder, suiteThatNeeds } from '@hermes/testing';
 import OpenAI from 'openai';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { nodeSkill, scripted, startAgent } from './harness.js';
@@ -106,4 +107,14 @@ test('an edit forks the conversation with the instructions that were loaded', as
   await say(...history, 'go on');
   await say(...history, 'carry on');
   expect(JSON.stringify(model.requests[3].messages)).toContain('rhyme with orange');
+});
+
+suiteThatNeeds({ PostgreSQL: haveServer('postgres') }, 'with no shared disk', () => {
+  test('another replica does not repeat the write either', async () => {
+    const server = await startPostgres();
+    onTestFinished(() => server.stop());
+    const env = { HERMES_DATABASE_URL: server.url };
+    expect(await (await frontEnd(env))('mail it')).toBe('run 1');
+    expect(await (await frontEnd(env))('mail it')).toContain('not run again');
+  });
 });

@@ -3,7 +3,8 @@ import { EventEmitter, once } from 'node:events';
 import { createServer } from 'node:http';
 import { text as readText } from 'node:stream/consumers';
 import { runSkill } from '@hermes/scripted-model';
-import { scratchFolder } from '@hermes/testing';
+import { haveServer, startPostgres } from '@hermes/services';
+import { scratchFolder, suiteThatNeeds } from '@hermes/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { nodeSkill, scripted, startAgent } from './harness.js';
 
@@ -110,9 +111,9 @@ test('a thread is a session, and text stays text both ways', async () => {
   expect(knew).toEqual([true, true, false]);
 });
 
-test('two gateways answer a redelivered event once, and bots, edits and outsiders not at all', async () => {
+async function answersOnce({ env, dataDir }) {
   const slack = await mockSlack();
-  const options = { env: slack.env, dataDir: scratchFolder() };
+  const options = { env: { ...slack.env, ...env }, dataDir };
   const gateways = [await gateway(options), await gateway(options)];
   const event = mention('what is 6*7');
   const ignored = [
@@ -127,6 +128,17 @@ test('two gateways answer a redelivered event once, and bots, edits and outsider
   await slack.next();
   for (const { close } of gateways) await close();
   expect(slack.calls).toMatchObject([{ text: expect.stringContaining('42') }]);
+}
+
+test('two gateways answer a redelivered event once, and bots, edits and outsiders not at all', () =>
+  answersOnce({ dataDir: scratchFolder() }));
+
+suiteThatNeeds({ PostgreSQL: haveServer('postgres') }, 'with no shared disk', () => {
+  test('a redelivered event is still answered once', async () => {
+    const server = await startPostgres();
+    onTestFinished(() => server.stop());
+    await answersOnce({ env: { HERMES_DATABASE_URL: server.url } });
+  });
 });
 
 test('buttons decide their own question, once, and only for the person who asked', async () => {

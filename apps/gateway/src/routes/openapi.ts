@@ -19,7 +19,7 @@ const errorReply = z.object({
 });
 
 /** Call it before any other route is added: it learns of each as it comes. */
-export async function addOpenApiRoute(app: FastifyInstance, _door: Door): Promise<void> {
+export async function addOpenApiRoute(app: FastifyInstance, { platform }: Door): Promise<void> {
   const routes: Route[] = [];
   app.addHook('onRoute', ({ method, url, config }) => {
     // proto/ describes the calls of `hsr --url`.
@@ -32,11 +32,11 @@ export async function addOpenApiRoute(app: FastifyInstance, _door: Door): Promis
   app.get(
     '/openapi.json',
     documented({ summary: 'This document', reply: 'application/json', open: true }),
-    async () => (document ??= documentOf(routes)),
+    async () => (document ??= documentOf(routes, platform.config.server.public_url)),
   );
 }
 
-function documentOf(routes: Route[]): object {
+function documentOf(routes: Route[], url = '/'): object {
   const paths: Record<string, Record<string, object>> = {};
   for (const { method, url, doc } of routes) {
     const path = url.replace(/:(\w+)/g, '{$1}').replace(/\*$/, '{path}');
@@ -45,6 +45,7 @@ function documentOf(routes: Route[]): object {
   return {
     openapi: '3.1.0',
     info: { title: 'Hermes Skill Runtime', version: 'v1' },
+    servers: [{ url }],
     security: [{ apiKey: [] }],
     paths,
     components: {
