@@ -12,6 +12,7 @@ import { MemoryService } from '../gen/hermes/v1/memory_pb.js';
 import { PlannerService } from '../gen/hermes/v1/planner_pb.js';
 import { ProxyService } from '../gen/hermes/v1/proxy_pb.js';
 import { SessionService } from '../gen/hermes/v1/session_service_pb.js';
+import { StatsService, TierService } from '../gen/hermes/v1/stats_pb.js';
 import { StoreService } from '../gen/hermes/v1/store_service_pb.js';
 
 export type AppName = 'gateway' | 'planner' | 'skill-executor' | 'index-builder';
@@ -27,8 +28,9 @@ export const SERVICES_OF: Record<AppName, DescService[]> = {
     ApprovalService,
     BatchService,
     ProxyService,
+    StatsService,
   ],
-  'skill-executor': [ExecutorService, McpService],
+  'skill-executor': [ExecutorService, McpService, TierService],
   'index-builder': [EnrichService],
 };
 

@@ -15,6 +15,8 @@ export * from '../gen/hermes/v1/proxy_pb.js';
 export * from '../gen/hermes/v1/session_pb.js';
 export * from '../gen/hermes/v1/session_service_pb.js';
 export * from '../gen/hermes/v1/skill_pb.js';
+export * from '../gen/hermes/v1/stage_pb.js';
+export * from '../gen/hermes/v1/stats_pb.js';
 export * from '../gen/hermes/v1/store_pb.js';
 export * from '../gen/hermes/v1/store_service_pb.js';
 export * from '../gen/hermes/v1/turn_pb.js';
