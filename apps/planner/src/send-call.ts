@@ -72,7 +72,7 @@ export async function sendCall(
     }
     const failure = response.outcome.case === 'failure' ? response.outcome.value : undefined;
     // It may have failed only for want of its grant.
-    if (failure && outage) throw outage;
+    if (failure && outage) throw toHermesError(outage);
     // An outage says nothing of the version.
     if (ref.team && failure?.code !== 'unavailable') index.callCounts.record(ref, !failure);
     const turnedAway = failure?.notStarted && ['unavailable', 'overloaded'].includes(failure.code);

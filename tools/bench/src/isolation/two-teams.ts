@@ -42,7 +42,7 @@ export interface TwoTeams {
   /** South's publisher, with the guard on or off. */
   south: Person;
   admin: Person;
-  person(holder: MessageInitShape<typeof CallerSchema>): Promise<Person>;
+  person: (holder: MessageInitShape<typeof CallerSchema>) => Promise<Person>;
   close(): Promise<void>;
 }
 
