@@ -1,12 +1,15 @@
-import { cosine, isUnspaced, wordsOf, type PackedVector } from '@hermes/router';
+import { isUnspaced, pack, wordsOf, type PackedVector } from '@hermes/router';
 import type { StoredFact } from './fact-store.js';
 import { USER, type Fact } from './fact.js';
-import { decodeVectors, passagesOf } from './passages.js';
+import { closest, decodeVectors, passagesOf, roughlyClosest } from './passages.js';
 import { cueOf } from './topics.js';
 
 const [K1, B] = [1.2, 0.75];
 /** Counted in as if they held no term, since a handful of facts says little about what is rare. */
 const UNSEEN_FACTS = 10;
+/** Among more facts than this, a rough cosine will do for those that score too low to be recalled. */
+const MANY_FACTS = 1000;
+const HOPELESS_SCORE = 0.3;
 /** They say that something is asked, not what. */
 const ASKING =
   /\b(?:where|when|tell me|remind me|you (?:know|remember|recall))\b|什么|哪[里儿个些]?|怎么样?|多少|请问|告诉我|[还你]记得|知道|帮我|一下/gi;
@@ -101,6 +104,12 @@ export class FactIndex {
           sum + (rarities.has(word) && passage.indexOf(word) === at ? rarities.get(word)! : 0),
         0,
       );
+    const packed = vector && this.size > MANY_FACTS ? pack(vector) : undefined;
+    const meaningOf = (vectors: PackedVector[] | undefined, keywords: number): number | undefined => {
+      if (!vector || !vectors?.length) return undefined;
+      const rough = packed ? roughlyClosest(packed, vectors) : Infinity;
+      return rough + keywords < HOPELESS_SCORE ? rough : closest(vector, vectors);
+    };
     const cued = new Map<RegExp, boolean>();
     return Array.from(this.entries.values(), (entry): Evidence => {
       const { fact, passages, about, cue, vectors } = entry;
@@ -108,12 +117,12 @@ export class FactIndex {
       if (cue && !cued.has(cue)) cued.set(cue, cue.test(request));
       const named =
         score && about.length > 0 ? about.filter((word) => asked.has(word)).length / about.length : 0;
+      const keywords = score ? (score + Math.max(...passages.map(held))) / 2 / whole : 0;
       return {
         fact,
-        keywords: score ? (score + Math.max(...passages.map(held))) / 2 / whole : 0,
+        keywords,
         named: cue && cued.get(cue) ? 1 : named,
-        meaning:
-          vector && vectors?.length ? Math.max(...vectors.map((own) => cosine(vector, own) || 0)) : undefined,
+        meaning: meaningOf(vectors, keywords),
       };
     });
   }

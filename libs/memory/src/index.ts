@@ -1,5 +1,6 @@
 export { memoryAsJson } from './as-json.js';
 export { extractionRequest, readExtraction } from './extraction.js';
+export type { Evidence } from './fact-index.js';
 export { FactStore } from './fact-store.js';
 export { checkStatement, DAY_MS, KINDS, textOf, USER } from './fact.js';
 export type { Fact, Kind, NewFact, Owner, Statement } from './fact.js';

@@ -23,7 +23,7 @@ function drinksEmbedder() {
   const texts = [];
   const embed = async (given) => {
     texts.push(...given);
-    return given.map((text) => Float32Array.from(/tea|drink/.test(text) ? [1, 0] : [0, 1]));
+    return given.map((text) => Float32Array.from(/tea|drink/.test(text) ? [0.6, 0.8] : [0.8, -0.6]));
   };
   return { model: 'drinks', texts, embed };
 }
@@ -199,6 +199,24 @@ function contract(backend) {
     expect(await claims()).toBe(1);
   });
 }
+
+test('among thousands of facts, the one that shares only a meaning is still found', async () => {
+  const databases = openSqliteDatabases(scratchFolder());
+  const store = new FactStore(openMemoryTables(databases));
+  const embedder = drinksEmbedder();
+  const recall = new Recall({ store, lifetimes: LIFETIMES, embedder: () => embedder, onFailure() {} });
+  onTestFinished(() => recall.close().then(() => databases.close()));
+  const owner = { team: 'a', user: 'b' };
+  const said = Array.from({ length: 1200 }, (_, n) => (n === 700 ? 'green tea' : `note ${n}`));
+  await store.add(
+    owner,
+    said.flatMap(readStatements).map((one) => ({ ...one, source: 'added', sessionId: '', at: 1 })),
+  );
+  await recall.embedAll(owner);
+  expect(rank(await recall.weigh(owner, 'a drink?'), 5, 0.65).map(({ fact }) => fact.value)).toEqual([
+    'green tea',
+  ]);
+});
 
 describe('SQLite', () =>
   contract(() => {

@@ -1,5 +1,6 @@
 import { sentencesOf } from '@hermes/context';
-import { pack, type PackedVector } from '@hermes/router';
+import { normalize } from '@hermes/embeddings';
+import { cosine, pack, signAgreement, type PackedVector } from '@hermes/router';
 import { textOf, type Statement } from './fact.js';
 
 const MOST_PASSAGES = 12;
@@ -19,10 +20,19 @@ export function encodeVectors(vectors: Float32Array[]): Uint8Array {
 /** Without those of passages that the model could not read. */
 export function decodeVectors(bytes: Uint8Array, passages: number): PackedVector[] {
   const size = bytes.length / passages;
-  return Array.from({ length: passages }, (_, at) => {
-    const values = new Int8Array(bytes.subarray(at * size, (at + 1) * size));
-    let squares = 0;
-    for (const value of values) squares += value * value;
-    return { values, scale: 1 / Math.sqrt(squares), signs: [] };
-  }).filter(({ scale }) => scale < Infinity);
+  const values = new Int8Array(bytes.buffer, bytes.byteOffset, bytes.length);
+  return Array.from({ length: passages }, (_, at) =>
+    pack(normalize(new Float32Array(values.subarray(at * size, (at + 1) * size)))),
+  ).filter(({ scale }) => scale > 0);
+}
+
+/** The cosine with the closest passage. */
+export function closest(query: Float32Array, passages: PackedVector[]): number {
+  return passages.reduce((best, own) => Math.max(best, cosine(query, own) || 0), -1);
+}
+
+/** The same from the signs alone, which is far quicker and a little off. */
+export function roughlyClosest(query: PackedVector, passages: PackedVector[]): number {
+  const agreeing = passages.reduce((best, own) => Math.max(best, signAgreement(query, own)), 0);
+  return Math.cos((Math.PI * (signAgreement(query, query) - agreeing)) / query.values.length);
 }

@@ -61,7 +61,7 @@ export function lastingStatements(message: string): Statement[] {
     .flatMap((sentence) =>
       readStatements(sentence.replace(/^(?:(?:hi|hello|hey|btw|by the way|also),? |你好，|对了，)+/i, '')),
     )
-    .filter(({ subject, topic, value }) =>
+    .filter(({ topic, value }) =>
       topic ? !OF_THE_MOMENT.test(topic) : LASTING.test(value) || STANDING.test(value),
     )
     .filter(({ subject }) => subject !== '');

@@ -5,6 +5,8 @@ import { CallState, type PastTurn } from '@hermes/proto';
 /** A turn that failed, or that the user corrected. */
 export interface Setback {
   at: number;
+  /** The key whose quota its lesson is charged to. */
+  keyId: string;
   request: string;
   /** What went wrong, as a sentence that serves as the lesson when there is no model. */
   account: string;
@@ -16,11 +18,16 @@ const CORRECTION =
 
 /** The setback in a turn, if it had one. `next` is the turn after it. */
 export function setbackOf(
-  { request, calls, startedAt }: PastTurn,
+  { caller, request, calls, startedAt }: PastTurn,
   next: PastTurn | undefined,
 ): Setback | undefined {
   const quoted = (text: string): string => abridged(text.replace(/\s+/g, ' ').trim(), QUOTED_CHARS);
-  const setback = (account: string): Setback => ({ at: startedAt, request: quoted(request), account });
+  const setback = (account: string): Setback => ({
+    at: startedAt,
+    keyId: caller?.keyId ?? '',
+    request: quoted(request),
+    account,
+  });
   if (next && CORRECTION.test(next.request.trim()))
     return setback(`The user corrected the answer: "${quoted(next.request)}"`);
 

@@ -12,6 +12,6 @@ export type { Evidence } from './evidence.js';
 export type { Features, Network } from './network.js';
 
 // For long-term memory, which matches text the same way.
-export { cosine, pack, type PackedVector } from './packed-vector.js';
+export { cosine, pack, signAgreement, type PackedVector } from './packed-vector.js';
 export { isSmallTalk } from './small-talk.js';
 export { isUnspaced, wordsOf } from './terms.js';

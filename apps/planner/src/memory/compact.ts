@@ -1,4 +1,4 @@
-import { countTokens, foldTurns, promptTokens, summaryRequest } from '@hermes/context';
+import { foldTurns, summaryRequest } from '@hermes/context';
 import type { Model } from '@hermes/model';
 import type { PastTurn } from '@hermes/proto';
 import { withDeadline } from '@hermes/rpc';
@@ -41,12 +41,15 @@ async function summarise(active: ActiveTurn, model: Model, turns: PastTurn[]): P
   const late = (): HermesError => new HermesError('timeout', 'The summary took too long.');
   const { signal, release } = withDeadline(active.signal, SUMMARY_TIMEOUT_MS, late);
   try {
-    const { text, usage } = await sideCall(model, request, signal);
+    const { text, sent, written } = await sideCall(active.parts, model, request, {
+      caller: active.caller,
+      signal,
+    });
     const spent = active.turn.usage;
     if (spent) {
       spent.modelCalls++;
-      spent.promptTokens += usage?.promptTokens ?? promptTokens(request);
-      spent.completionTokens += usage?.completionTokens ?? countTokens(text);
+      spent.promptTokens += sent;
+      spent.completionTokens += written;
     }
     return text || undefined;
   } catch (err) {

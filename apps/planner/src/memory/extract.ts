@@ -1,4 +1,4 @@
-import { abridged, countTokens, promptTokens, sentencesOf } from '@hermes/context';
+import { abridged, countTokens, sentencesOf } from '@hermes/context';
 import {
   askedToRemember,
   DAY_MS,
@@ -85,18 +85,13 @@ async function askModel(
   messages: Said[],
   signal: AbortSignal,
 ): Promise<Found[]> {
-  const quotas = quotasOf(parts.platform);
-  await quotas.checkTokens(caller);
+  await quotasOf(parts.platform).checkTokens(caller);
   const known = await memoryOf(parts.platform).store.list(caller, { limit: TOPICS_SHOWN });
   const request = extractionRequest(
     messages.map(({ text }) => text),
     known.filter(({ kind }) => kind !== 'lesson'),
   );
-  const { text, usage } = await sideCall(model.background, request, signal);
-  quotas.spendTokens(
-    caller,
-    (usage?.promptTokens ?? promptTokens(request)) + (usage?.completionTokens ?? countTokens(text)),
-  );
+  const { text } = await sideCall(parts, model.background, request, { caller, signal });
   // With no message named it counts as of the first, so that it cannot replace anything said later.
   return readExtraction(text).map(({ message = 1, ...found }) => ({
     ...found,

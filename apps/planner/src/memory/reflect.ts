@@ -1,3 +1,4 @@
+import { create } from '@bufbuild/protobuf';
 import { abridged } from '@hermes/context';
 import {
   claimJob,
@@ -6,8 +7,10 @@ import {
   memoryOf,
   USER,
   type NewFact,
+  type Owner,
   type Setback,
 } from '@hermes/memory';
+import { CallerSchema } from '@hermes/proto';
 import type { Parts } from '../parts.js';
 import { isSecret } from './allowed.js';
 import { sideCall } from './side-call.js';
@@ -34,7 +37,7 @@ async function reflect(parts: Parts, signal: AbortSignal): Promise<void> {
       kind: 'lesson',
       subject: USER,
       topic: abridged(setback.request, TOPIC_CHARS),
-      value: abridged(await lessonOf(parts, setback, signal), LESSON_CHARS),
+      value: abridged(await lessonOf(parts, owner, setback, signal), LESSON_CHARS),
       source: 'reflected',
       sessionId,
       at: setback.at,
@@ -48,10 +51,14 @@ async function reflect(parts: Parts, signal: AbortSignal): Promise<void> {
   }
 }
 
-async function lessonOf({ model, logger }: Parts, setback: Setback, signal: AbortSignal): Promise<string> {
+async function lessonOf(parts: Parts, owner: Owner, setback: Setback, signal: AbortSignal): Promise<string> {
+  const { model, logger } = parts;
+  const caller = create(CallerSchema, { ...owner, keyId: setback.keyId });
   signal.throwIfAborted();
   try {
-    return model ? (await sideCall(model.background, lessonRequest(setback), signal)).text : setback.account;
+    return model
+      ? (await sideCall(parts, model.background, lessonRequest(setback), { caller, signal })).text
+      : setback.account;
   } catch (err) {
     signal.throwIfAborted();
     logger.debug({ err }, 'The model gave no lesson, so the plain account is kept');

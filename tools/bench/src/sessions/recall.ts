@@ -3,11 +3,21 @@ import { configSchema } from '@hermes/config';
 import { sentencesOf } from '@hermes/context';
 import { openSqliteDatabases } from '@hermes/database';
 import type { Embedder } from '@hermes/embeddings';
-import { FactStore, openMemoryTables, rank, Recall, USER, type NewFact, type Owner } from '@hermes/memory';
+import {
+  FactStore,
+  openMemoryTables,
+  rank,
+  Recall,
+  USER,
+  type Evidence,
+  type Fact,
+  type NewFact,
+  type Owner,
+} from '@hermes/memory';
 import type { RoutableSkill } from '@hermes/router';
 import { mean, percentile, readJsonLines, round, type Figures } from '../benchmark.js';
 import { plainBm25 } from '../routing/baselines.js';
-import { fitCurve } from './fit.js';
+import { fitCurves } from './fit.js';
 import { inScratchFolder } from './stage.js';
 
 const MANY = 10_000;
@@ -73,17 +83,12 @@ export function measureRecall(
         await trials(full, questions, scopes),
         await trials(keywords, questions, scopes),
       ];
-      if (fit)
-        return {
-          ...fitCurve('with_meaning', ours.filter(isTuning)),
-          ...fitCurve('keywords_alone', plain.filter(isTuning)),
-        };
+      if (fit) return fitCurves(ours.filter(isTuning));
 
       const heldOut = ours.filter((trial, line) => !isTuning(trial, line));
       const hits = (some: Trial[], k: number): number =>
         round(mean(some.map(({ place }) => Number(place < k))));
-      const sure = (confidences: number[]): number =>
-        round(mean(confidences.map((confidence) => Number(confidence >= DEFAULTS.retriever_threshold))));
+      const share = (holds: (trial: Trial) => boolean): number => round(mean(heldOut.map(holds).map(Number)));
       return {
         memory_hit_at_3: hits(ours, 3),
         memory_hit_at_3_held_out: hits(heldOut, 3),
@@ -91,10 +96,8 @@ export function measureRecall(
         memory_hit_at_5: hits(ours, 5),
         memory_hit_at_3_keywords_alone: hits(plain, 3),
         memory_hit_at_3_bm25: await bm25HitAt3(said, questions),
-        memory_recalled_at_defaults_held_out: sure(
-          heldOut.map((one) => (one.place < DEFAULTS.retriever_top_k ? one.right.confidence : 0)),
-        ),
-        memory_false_recall_held_out: sure(heldOut.map(({ stranger }) => stranger.confidence)),
+        memory_recalled_at_defaults_held_out: share(({ recalled }) => recalled),
+        memory_false_recall_held_out: share(({ strangers }) => atDefaults(strangers).length > 0),
         ...(await timeAtScale(store, full, live, said, questions)),
       };
     } finally {
@@ -105,26 +108,32 @@ export function measureRecall(
 }
 
 export interface Trial {
-  /** Of the best fact that holds the answer, from 0. */
+  /** Of the best fact that holds the answer, from 0, among all; and whether the defaults recall it. */
   place: number;
-  right: { score: number; confidence: number };
-  /** The best fact of the next scope's user, to whom the question does not apply. */
-  stranger: Trial['right'];
-  /** The scores of all that user's facts. */
-  strangers: number[];
+  recalled: boolean;
+  right: Evidence | undefined;
+  /** The facts of the next scope's user, to whom the question does not apply. */
+  strangers: Evidence[];
+}
+
+function atDefaults(evidence: Evidence[]): Fact[] {
+  return rank(evidence, DEFAULTS.retriever_top_k, DEFAULTS.retriever_threshold).map(({ fact }) => fact);
 }
 
 async function trials(recall: Recall, questions: Question[], scopes: string[]): Promise<Trial[]> {
-  const none = { score: 0, confidence: 0 };
   const results: Trial[] = [];
   for (const { scope, query, evidence } of questions) {
-    const ranked = rank(await recall.weigh(ownerOf(scope), query), Infinity, 0);
-    const place = ranked.findIndex(({ fact }) => evidence.includes(fact.sessionId));
+    const answers = ({ sessionId }: Fact): boolean => evidence.includes(sessionId);
+    const own = await recall.weigh(ownerOf(scope), query);
+    const ranked = rank(own, Infinity, 0).map(({ fact }) => fact);
+    const place = ranked.findIndex(answers);
     const other = scopes[(scopes.indexOf(scope) + 1) % scopes.length] ?? '';
-    const foreign = await recall.weigh(ownerOf(other), query);
-    const [stranger = none] = rank(foreign, 1, 0);
-    const strangers = foreign.map((one) => rank([one], 1, 0)[0]?.score ?? 0);
-    results.push({ place: place < 0 ? Infinity : place, right: ranked[place] ?? none, stranger, strangers });
+    results.push({
+      place: place < 0 ? Infinity : place,
+      recalled: atDefaults(own).some(answers),
+      right: own.find(({ fact }) => fact === ranked[place]),
+      strangers: await recall.weigh(ownerOf(other), query),
+    });
   }
   return results;
 }
@@ -160,15 +169,19 @@ async function timeAtScale(
   );
   await cached.embedAll(owner);
   const times: number[] = [];
+  const cpuTimes: number[] = [];
   for (const { query } of questions) {
-    const began = performance.now();
-    rank(await live.weigh(owner, query), DEFAULTS.retriever_top_k, DEFAULTS.retriever_threshold);
+    const [began, used] = [performance.now(), process.cpuUsage()];
+    atDefaults(await live.weigh(owner, query));
     times.push(performance.now() - began);
+    const { user, system } = process.cpuUsage(used);
+    cpuTimes.push((user + system) / 1000);
   }
   return {
     memory_facts: (await live.facts(owner)).length,
     memory_recall_ms_first: round(times.shift() ?? NaN, 0),
     memory_recall_ms_p50: round(percentile(times, 0.5), 1),
+    memory_recall_cpu_ms_p50: round(percentile(cpuTimes, 0.5), 1),
     memory_recall_ms_p95: round(percentile(times, 0.95), 1),
   };
 }
