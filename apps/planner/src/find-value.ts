@@ -30,7 +30,7 @@ export async function findValue(
       if (
         plainName(field) === plainName(name) &&
         typeof value !== 'object' &&
-        String(value).length <= LONGEST_TAKEN
+        JSON.stringify(value).length <= LONGEST_TAKEN
       )
         values.add(value);
   }

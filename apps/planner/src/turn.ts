@@ -68,7 +68,8 @@ export async function* runTurn(parts: Parts, request: RunTurnRequest, call: Call
 
 async function* advanceOrStop(active: ActiveTurn, request: RunTurnRequest): Events<Ending> {
   const { turn, signal } = active;
-  let [ending, cause] = [Ending.UNSPECIFIED, ''];
+  let ending: Ending;
+  let cause = '';
   try {
     ending = yield* advance(active);
   } catch (error) {
