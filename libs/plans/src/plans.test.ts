@@ -96,7 +96,9 @@ describe('repair', () => {
   });
 
   test('a file name becomes its path in the workspace', () => {
-    expect(repaired('Notes.md', {}, ['a/notes.md', 'a/my-notes.md']).args).toEqual({ path: 'a/notes.md' });
+    expect(repaired('Notes.md', {}, ['a/notes.md', 'a/my-notes.md', '.trash/1/a/notes.md']).args).toEqual({
+      path: 'a/notes.md',
+    });
     expect(repaired('./notes.md', {}, ['a/notes.md', 'notes.md']).args).toEqual({ path: 'notes.md' });
   });
 

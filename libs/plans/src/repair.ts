@@ -90,5 +90,8 @@ function filesNamed(given: string, files: string[]): string[] {
   const isThere = (path: string): boolean => files.some((file) => `${file}/`.startsWith(`${path}/`));
   if (isThere(given)) return [given];
   if (isThere(name)) return [name];
-  return files.filter((file) => `/${file}`.toLowerCase().endsWith(`/${name.toLowerCase()}`));
+  // The recycle bin, and other hidden folders, hold copies that nobody means.
+  return files.filter(
+    (file) => !/(^|\/)\.[^/]*\//.test(file) && `/${file}`.toLowerCase().endsWith(`/${name.toLowerCase()}`),
+  );
 }

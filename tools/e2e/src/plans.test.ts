@@ -103,7 +103,7 @@ describe('a plan', () => {
       runPlan(add('1'), add('2'), { skill: 'read-file', arguments: { filename: 'log.txt' } }),
       'Done.',
     ]);
-    await ask();
+    expect((await ask()).text).toBe('Done.');
     expect(JSON.parse(replies()[2]).content).toMatch(/^1\n?2/);
   });
 
