@@ -46,7 +46,6 @@ export function createExecutor(options: ExecutorOptions): Executor {
   const { sandbox, default_runner: wanted, container, limits, warm_scope: scope } = config.skills;
   const closing = new AbortController();
   const scratch = new Scratch();
-  const probing = probeMachine(scratch, sandbox ? wanted : 'none', container);
   const loader = new PackageLoader(options);
   const skills = new LoadedSkills({ loader, local, memory, scratch });
   const pool = new SandboxPool({ memory, scratch, scope, state: new SavedState(options.cache, logger) });
@@ -59,6 +58,7 @@ export function createExecutor(options: ExecutorOptions): Executor {
     },
     network: { privateNetworks: config.skills.private_networks, resolve: options.resolve },
   };
+  const probing = probeMachine(scratch, sandbox ? wanted : 'none', { ...container, limits: base.limits });
   const [secrets, installer] = [new Secrets(platform), new PackageInstaller(base)];
   const parts: Parts = { ...base, local, files, memory, skills, pool, probing, secrets, installer };
   const prewarmer = new Prewarmer(parts);

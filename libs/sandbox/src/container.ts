@@ -11,6 +11,8 @@ import { NOBODY, sandboxUser, type Scratch } from './scratch.js';
 export interface ContainerOptions {
   image?: string;
   engine?: string;
+  /** The probe runs under them, as an engine may be unable to apply them. */
+  limits?: Limits;
 }
 
 const PATH = '/usr/local/bin:/usr/bin:/bin';
@@ -26,7 +28,7 @@ export class Container implements Runner {
   private programs = new Set<string>();
 
   /** Starts a real container. Throws with the cause if no engine can. */
-  static async probe(scratch: Scratch, { image, engine }: ContainerOptions): Promise<Container> {
+  static async probe(scratch: Scratch, { image, engine, limits }: ContainerOptions): Promise<Container> {
     if (!image) throw new Error('skills.container.image names no image to run containers from');
     const problems: string[] = [];
     for (const program of engine
@@ -39,7 +41,7 @@ export class Container implements Runner {
         const runner = new Container(program, image, /podman/i.test(version), scratch.hosts);
         const folder = await scratch.newFolder();
         const { exitCode, stdout, stderr } = await runCommand(runner, ['sh', '-c', LIST_PROGRAMS], {
-          launch: { skillFolder: folder, workFolder: folder, startIn: 'work' },
+          launch: { skillFolder: folder, workFolder: folder, startIn: 'work', limits },
           signal: AbortSignal.timeout(ENGINE_TIMEOUT_MS),
         });
         if (exitCode !== 0) throw new Error(stderr.trim());
@@ -75,6 +77,8 @@ export class Container implements Runner {
       ...['--tmpfs', `/tmp:exec,mode=1777,size=${TMP_BYTES}`, '--shm-size', String(SHM_BYTES)],
       // Podman would add writable folders of no size, and the runtime's own proxy settings.
       ...(this.isPodman ? ['--read-only-tmpfs=false', '--http-proxy=false'] : []),
+      // An engine's own defaults can be more than the machine allows. The second is for all sandboxes together.
+      ...['--ulimit', 'nofile=4096:4096', '--ulimit', 'nproc=16384:16384'],
       ...this.userArguments(),
       ...(launch.limits ? limitArguments(launch.limits) : []),
       ...mounts.flatMap(({ from, to, writable }) => ['--volume', `${from}:${to}:${writable ? 'rw' : 'ro'}`]),

@@ -13,7 +13,9 @@ export function createGrantService(platform: Platform): Service<typeof GrantServ
   return {
     async addGrant({ skillId, grant: asked, dryRun }, call) {
       requireRole(call.caller, 'admin', 'grant a skill hosts, secrets or packages');
-      const skill = (await catalog.getSkill({ id: skillId }, call)).skill as Skill;
+      // A team's skills are in no other team's catalog, an admin's included.
+      const caller = { ...call.caller, team: /^([^/]+)\//.exec(skillId)?.[1] ?? call.caller.team };
+      const skill = (await catalog.getSkill({ id: skillId }, { ...call, caller })).skill as Skill;
       const withheldHosts = asked
         ? []
         : skill.hosts.filter((host) => isPrivateHost(host) || /^\*(:|$)/.test(host));

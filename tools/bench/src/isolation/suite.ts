@@ -11,3 +11,11 @@ export interface Case<World> {
   /** Whether it got through. A refusal is `false`; an error thrown means that the case is broken. */
   attempt(world: World): Promise<boolean>;
 }
+
+export function suiteOf<World extends { close(): unknown }>(
+  name: string,
+  open: Suite<World>['open'],
+  attempts: Record<string, Case<World>['attempt']>,
+): Suite<World> {
+  return { name, open, cases: Object.entries(attempts).map(([name, attempt]) => ({ name, attempt })) };
+}

@@ -1,0 +1,9 @@
+import { carrying } from './carrying.js';
+import { confinement } from './confinement.js';
+import { crossTeam } from './cross-team.js';
+import { exhaustion } from './exhaustion.js';
+import { patterns } from './patterns.js';
+import type { Suite } from './suite.js';
+import { traffic } from './traffic.js';
+
+export const SUITES: Suite[] = [confinement, traffic, exhaustion, carrying, patterns, crossTeam];
