@@ -40,7 +40,7 @@ function contract(open: () => Promise<Database>): void {
     await Promise.all([work(), work(), work(), work()]);
     await store.finishBatches(db);
     const listed: number[] = [];
-    for await (const { line } of store.resultsOf(db, id, '')) listed.push(line);
+    for await (const page of store.resultsOf(db, id, '')) listed.push(...page.map(({ line }) => line));
     expect(listed).toEqual(Array.from({ length: 120 }, (_, i) => i + 1));
     expect(lines.sort((a, b) => a - b)).toEqual(listed);
     expect(await batch(id)).toMatchObject({ status: 'completed', counts: { succeeded: 120 } });

@@ -2,17 +2,19 @@ import { create, fromBinary } from '@bufbuild/protobuf';
 import type { Database } from '@hermes/database';
 import {
   BatchSchema,
-  GetResultsResponseSchema,
+  ItemResultSchema,
   ItemOutputSchema,
   type Batch,
   type Caller,
-  type GetResultsResponse,
+  type ItemResult,
   type ItemOutput,
 } from '@hermes/proto';
 import type { ItemStatus } from './statuses.js';
 import type { BatchRow } from './tables.js';
 
-const RESULTS_AT_ONCE = 50;
+const RESULTS_AT_ONCE = 100;
+/** One more result may follow this much, and must still fit a message. */
+const PAGE_BYTES = 2 ** 20;
 
 export function outputOf(bytes: Uint8Array | null | undefined): ItemOutput {
   return fromBinary(ItemOutputSchema, bytes ?? new Uint8Array());
@@ -65,22 +67,25 @@ interface ResultRow {
   output: Uint8Array | null;
 }
 
-export async function* resultsOf(db: Database, id: string, only: string): AsyncGenerator<GetResultsResponse> {
+/** In pages, as a message for each would wait for the network each time. */
+export async function* resultsOf(db: Database, id: string, only: string): AsyncGenerator<ItemResult[]> {
   for (let after = -1; ;) {
     const rows = await db.all<ResultRow>(
       `SELECT line, custom_id, openai_model, status, attempts, output FROM batch_items
        WHERE batch_id = ? AND line > ? ${only && 'AND status = ?'} ORDER BY line LIMIT ${RESULTS_AT_ONCE}`,
       ...[id, after, ...(only ? [only] : [])],
     );
-    for (const { line, status, attempts, ...row } of rows) {
+    const page: ItemResult[] = [];
+    let bytes = 0;
+    for (const { line, status, attempts, output, ...row } of rows) {
       after = line;
-      yield create(GetResultsResponseSchema, {
-        ...{ line, status, attempts },
-        customId: row.custom_id,
-        openaiModel: row.openai_model ?? undefined,
-        output: outputOf(row.output),
-      });
+      const names = { customId: row.custom_id, openaiModel: row.openai_model ?? undefined };
+      page.push(create(ItemResultSchema, { line, status, attempts, output: outputOf(output), ...names }));
+      if ((bytes += output?.length ?? 0) < PAGE_BYTES) continue;
+      yield page.splice(0);
+      bytes = 0;
     }
+    if (page.length > 0) yield page;
     if (rows.length < RESULTS_AT_ONCE) return;
   }
 }

@@ -84,8 +84,13 @@ export function batchUser({ transport }: Agent, caller = LOCAL_ADMIN): BatchUser
     async results(id) {
       await until(id, ({ finishedAt }) => finishedAt);
       const results: Result[] = [];
-      for await (const line of resultsAsText(to.batches.getResults({ id }, to.call), 'jsonl'))
-        results.push(JSON.parse(line) as Result);
+      for await (const page of resultsAsText(to.batches.getResults({ id }, to.call), 'jsonl'))
+        results.push(
+          ...page
+            .trim()
+            .split('\n')
+            .map((line) => JSON.parse(line) as Result),
+        );
       return results;
     },
   };

@@ -1,5 +1,5 @@
 import { ITEM_STATUSES } from '@hermes/batches';
-import type { Batch, GetResultsResponse, Usage } from '@hermes/proto';
+import type { Batch, GetResultsResponse, ItemResult, Usage } from '@hermes/proto';
 
 const CSV_COLUMNS = ['line', 'custom_id', 'status', 'result', 'error_code', 'error', 'attempts'];
 
@@ -19,25 +19,27 @@ export function batchAsJson(batch: Batch): object {
   };
 }
 
-/** A line for each result. */
+/** A line for each result, and a string for each page. */
 export async function* resultsAsText(
-  results: AsyncIterable<GetResultsResponse>,
+  pages: AsyncIterable<GetResultsResponse>,
   format: 'jsonl' | 'csv',
 ): AsyncGenerator<string> {
   // The mark tells Excel that it is UTF-8. Nothing is sent before the first result, as the request may yet be refused.
   let header = format === 'csv' ? `\ufeff${csvRow(CSV_COLUMNS)}` : '';
-  for await (const result of results) {
-    yield header + (format === 'csv' ? csvRow(cellsOf(result)) : `${JSON.stringify(resultAsJson(result))}\n`);
+  const lineOf = (result: ItemResult): string =>
+    format === 'csv' ? csvRow(cellsOf(result)) : `${JSON.stringify(resultAsJson(result))}\n`;
+  for await (const { results } of pages) {
+    yield header + results.map(lineOf).join('');
     header = '';
   }
   if (header) yield header;
 }
 
-function resultOf({ output }: GetResultsResponse): unknown {
+function resultOf({ output }: ItemResult): unknown {
   return output?.value.case === 'resultJson' ? JSON.parse(output.value.value) : output?.value.value;
 }
 
-function resultAsJson(result: GetResultsResponse): object {
+function resultAsJson(result: ItemResult): object {
   const { line, customId, status, attempts, output, openaiModel } = result;
   const { failure, usage, files = [], sessionId, approvalIds = [] } = output ?? {};
   return {
@@ -62,7 +64,7 @@ function usageAsJson({ promptTokens, completionTokens }: Usage): object {
   };
 }
 
-function openAiResponse({ status, output, openaiModel }: GetResultsResponse): object | null {
+function openAiResponse({ status, output, openaiModel }: ItemResult): object | null {
   if (status !== 'succeeded' || !output) return null;
   const message = { role: 'assistant', content: output.value.value, refusal: null };
   const body = {
@@ -76,7 +78,7 @@ function openAiResponse({ status, output, openaiModel }: GetResultsResponse): ob
   return { status_code: 200, request_id: output.sessionId, body };
 }
 
-function cellsOf(result: GetResultsResponse): unknown[] {
+function cellsOf(result: ItemResult): unknown[] {
   const { line, customId, status, attempts, output } = result;
   return [
     line,

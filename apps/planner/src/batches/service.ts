@@ -64,7 +64,7 @@ export function createBatchService(parts: Parts, wake: () => void): Service<type
     async *getResults({ id, status }, { caller }) {
       const { cron } = await owned(id, caller);
       if (cron) throw new HermesError('conflict', `${id} is a schedule. Its runs are in "hsr batch list".`);
-      yield* store.resultsOf(db, id, status);
+      for await (const results of store.resultsOf(db, id, status)) yield { results };
     },
     async cancelBatch({ id }, { caller }) {
       const row = await owned(id, caller, { orAdmin: true });

@@ -7,7 +7,7 @@ import { itemsOf } from './workload.js';
 /** What Kubernetes allows for a pod to leave its service, before the signal. */
 const PRE_STOP_MS = 500;
 /** More than can be done meanwhile. The rest is cancelled. */
-const ITEMS = 10_000;
+const ITEMS = 5000;
 
 /** Restarts every replica in turn with SIGTERM, under the chats and a batch of its own. Returns all that went wrong. */
 export async function restartAll(

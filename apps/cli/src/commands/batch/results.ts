@@ -21,8 +21,8 @@ export function addResultsCommand(batch: Command): void {
         connect(command, async ({ transport, call }) => {
           const { stdout } = process;
           const results = createClient(BatchService, transport).getResults({ id, status }, call);
-          for await (const line of resultsAsText(results, format)) {
-            if (!stdout.write(stdout.isTTY ? plain(line) : line)) await once(stdout, 'drain');
+          for await (const lines of resultsAsText(results, format)) {
+            if (!stdout.write(stdout.isTTY ? plain(lines) : lines)) await once(stdout, 'drain');
           }
         }),
     );
