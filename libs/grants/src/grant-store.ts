@@ -6,7 +6,7 @@ import { GrantSchema, SkillGrantSchema, type Grant, type SkillGrant, type SkillR
 import { LRUCache } from 'lru-cache';
 import { mergeGrants } from './needs.js';
 
-const MIGRATIONS = [
+export const MIGRATIONS = [
   `CREATE TABLE grants (
     skill_id TEXT PRIMARY KEY, team TEXT NOT NULL, packed BLOB NOT NULL,
     granted_by TEXT NOT NULL, granted_at BIGINT NOT NULL

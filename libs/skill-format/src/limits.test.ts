@@ -74,7 +74,7 @@ test('links that multiply a few folders are refused', () => {
 test('a trigger that backtracks without end is switched off, and the others still match', () => {
   const triggers = ['(a+)+b', 'a+c'].map((source) => ({ source, pattern: compileTrigger(source) }));
   const slow = [];
-  for (const _time of [1, 2]) {
+  for (let round = 0; round < 2; round++) {
     const matches = matchTriggers(`${'a'.repeat(60)}c`, triggers, ({ source }, why) =>
       slow.push([source, why]),
     );

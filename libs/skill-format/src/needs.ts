@@ -57,7 +57,7 @@ export function readNeeds(skill: Skill, scopes: Scope[], pkg: SkillPackage): voi
         1,
         `a skill names at most ${MAX_NEEDS} hosts, secrets or packages of a kind`,
       );
-    const forms = texts.map(NEED_FORMS[kind]);
+    const forms = texts.map((text) => NEED_FORMS[kind](text));
     for (const text of texts.filter((_, i) => !forms[i]))
       skill.warnings.push(
         warning(file, 1, `${JSON.stringify(text.slice(0, 80))} is ignored, as it is not ${NEED_NAMES[kind]}`),

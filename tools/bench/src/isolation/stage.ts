@@ -69,7 +69,7 @@ export async function openStage(
   const env = { ...Object.fromEntries(runner), ...settings(folder) };
   const { config } = loadConfig({ file: devNull, dataDir, env });
   const peers: Transport = (...request) =>
-    (services.find(({ service }) => service === ExecutorService) as Served).transport(...request);
+    (app.services.find(({ service }) => service === ExecutorService) as Served).transport(...request);
   const options = {
     config,
     dataDir,
@@ -81,7 +81,7 @@ export async function openStage(
   const platform = openPlatform(options, peers);
   const scan = (): void => localSkillsOf(platform).start(() => {});
   scan();
-  const { services, whyNotReady } = await startExecutor(platform, resolve);
+  const app = await startExecutor(platform, resolve);
   const executor = createClient(ExecutorService, peers);
   const refOf = (path: string, id: string): Ref => ({ id, hash: readSkillFolder(join(path, id)).pkg.hash });
   let count = 0;
@@ -137,7 +137,7 @@ export async function openStage(
       rmSync(folder, { recursive: true, force: true });
     },
   };
-  const problem = await whyNotReady?.();
+  const problem = await app.whyNotReady?.();
   if (!problem) return stage;
   await stage.close();
   throw new Error(problem);
