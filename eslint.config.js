@@ -31,7 +31,7 @@ export default defineConfig(
     rules: { '@nx/enforce-module-boundaries': boundaries(false) },
   },
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     ignores: ['**/*.test.ts'],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { project: './tsconfig.json' } },
@@ -40,6 +40,10 @@ export default defineConfig(
       // A port is async for its networked adapters, so its local ones have nothing to await.
       '@typescript-eslint/require-await': 'off',
     },
+  },
+  {
+    files: ['apps/console/**/*.{ts,tsx}'],
+    languageOptions: { globals: globals.browser, parserOptions: { project: './apps/console/tsconfig.json' } },
   },
   { files: ['**/*.test.ts'], rules: { '@nx/enforce-module-boundaries': boundaries(true) } },
 );

@@ -1,10 +1,11 @@
 // Builds one app alone, as its image holds it: `node bundle-app.js APP FOLDER [--with-packages]`, then `node FOLDER/app/main.js`.
 import { cpSync, existsSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { bundle, copyAssets, EXTERNAL } from './esbuild.js';
+import { bundle, bundleConsole, copyAssets, EXTERNAL } from './esbuild.js';
 
 const [app, folder = '', withPackages] = process.argv.slice(2);
 await bundle([`apps/${app}/src/main.ts`], join(folder, 'app'));
+if (app === 'gateway') await bundleConsole(folder);
 
 /** @param {string} name */
 const codeIn = (name) =>

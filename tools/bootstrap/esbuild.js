@@ -55,6 +55,22 @@ export async function bundle(entryPoints, outdir) {
   return metafile;
 }
 
+/** The web page, which the gateway finds one folder up from its bundle. @param {string} folder */
+export async function bundleConsole(folder) {
+  await build({
+    entryPoints: ['main.tsx', 'style.css', 'index.html', 'icon.svg'].map(
+      (name) => `apps/console/src/${name}`,
+    ),
+    outdir: `${folder}/console`,
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2023',
+    logLevel: 'warning',
+  });
+}
+
 /** @param {string} folder @param {(name: string) => boolean} [wanted] */
 export function copyAssets(folder, wanted = () => true) {
   for (const [name, from] of Object.entries(ASSETS)) {

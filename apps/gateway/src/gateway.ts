@@ -9,6 +9,7 @@ import type { FastifyInstance, FastifyReply } from 'fastify';
 import * as z from 'zod';
 import { limitLoad } from './admission.js';
 import { addChannelRoutes } from './channels/routes.js';
+import { addConsoleCaller, addConsoleFiles } from './console/routes.js';
 import { Identity } from './identity.js';
 import { addLimits } from './limits.js';
 import { createMetrics } from './metrics.js';
@@ -66,6 +67,7 @@ export async function listen(
       return reply.type(contentType).send(text);
     },
   );
+  addConsoleFiles(app);
   // A channel's requests carry its own signature instead of a key.
   await app.register((scope) => addChannelRoutes(scope, door));
 
@@ -79,6 +81,7 @@ export async function listen(
       };
     });
     await addLimits(guarded, door);
+    addConsoleCaller(guarded);
     await addGuardedRoutes(guarded, door);
   });
 

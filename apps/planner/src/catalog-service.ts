@@ -18,7 +18,7 @@ export function createCatalogService(
   return {
     ...skillFileHandlers(parts),
 
-    async listSkills({ query, after, limit: wanted }, { caller }) {
+    async listSkills({ query, after, idContains, troubled, limit: wanted }, { caller }) {
       await refresh();
       const limit = wanted || DEFAULT_LIMIT;
       const skills: Entry[] = [];
@@ -26,7 +26,11 @@ export function createCatalogService(
         const { ranked } = await catalog.route({ query, limit: limit + 1 }, caller);
         skills.push(...ranked.flatMap(({ id }) => catalog.find(id, caller) ?? []));
       } else {
-        for (const entry of catalog.list(caller, after)) if (skills.push(entry) > limit) break;
+        const part = idContains.toLowerCase();
+        for (const entry of catalog.list(caller, after)) {
+          if (troubled && !entry.unavailable && entry.skill.warnings.length === 0) continue;
+          if (entry.skill.id.toLowerCase().includes(part) && skills.push(entry) > limit) break;
+        }
       }
       return {
         skills: skills.slice(0, limit).map(({ skill, unavailable }) => ({ skill, unavailable })),

@@ -1,5 +1,5 @@
 import { create } from '@bufbuild/protobuf';
-import { TurnExplanationSchema, type TurnExplanation } from '@hermes/proto';
+import { ConsideredSkillSchema, TurnExplanationSchema, type TurnExplanation } from '@hermes/proto';
 import type { ActiveTurn } from './active-turn.js';
 import { zonesOf } from './model-request.js';
 
@@ -11,8 +11,11 @@ export function explainTurn(active: ActiveTurn): TurnExplanation {
   const { modelCalls = 0, promptTokens = 0, skillTokens = 0 } = turn.usage ?? {};
   const skills = [...parts.catalog.offered(caller)];
   const { tokens, estimated } = parts.catalog.size.measure(skills);
+  const earlier = active.route ? [] : turn.considered;
+  const since = considered(active).filter(({ id }) => !earlier.some((skill) => skill.id === id));
+  turn.considered = [...earlier, ...since.map((skill) => create(ConsideredSkillSchema, skill))];
   return create(TurnExplanationSchema, {
-    considered: considered(active),
+    considered: turn.considered,
     zones: modelCalls > 0 ? { ...zonesOf(active) } : {},
     // The other way makes the same model calls, and at least one, each with every skill in place of our index and brief.
     tokensWithAllSkills: Math.max(0, promptTokens - skillTokens) + tokens * Math.max(1, modelCalls),

@@ -52,8 +52,9 @@ export async function performCall(active: ActiveTurn, call: SkillCall): Promise<
   call.notices.push(...notices);
   if (outcome.case === 'failure') fail(call, outcome.value);
   else await succeed(active, call, await mcpResultForTurn(active, outcome.value ?? 'null'));
-  await session.save();
   const milliseconds = performance.now() - began;
+  Object.assign(call, { tier, milliseconds });
+  await session.save();
 
   // The call has succeeded, and must not look failed for want of these.
   if (outcome.case !== 'failure')

@@ -16,7 +16,7 @@ import { isUnknown } from './reports.js';
 export function announcePlan(active: ActiveTurn, calls: SkillCall[]): TurnEvent {
   const { parts, caller, session, turn } = active;
   const source = calls[0] === turn.ruleCall ? 'rule' : 'model';
-  const steps = calls.map((call) => stepOf(active, call));
+  const steps = calls.map((call) => stepOf(active, call, callsOf(turn)));
   auditOf(parts.platform).note(caller, 'plan', session.state.id, {
     source,
     dry_run: turn.dryRun,
@@ -36,7 +36,7 @@ export function finishedEvent(active: ActiveTurn, ending: Ending, explanation?: 
       files: session.state.files.filter((file) => file.hash && turn.madePaths.includes(file.path)),
       skillIds: turn.skillIds,
       approvalIds: callsAwaitingApproval(turn).map(({ approvalId }) => approvalId),
-      steps: calls.map((call) => stepOf(active, call)),
+      steps: calls.map((call) => stepOf(active, call, calls)),
       restsOn: restsOn(turn.answer, calls).map((call) => calls.indexOf(call) + 1),
       explanation,
     },
@@ -53,17 +53,18 @@ function restsOn(answer: string, calls: SkillCall[]): SkillCall[] {
   return succeeded.filter((call) => (cited.size > 0 ? cited.has(call) : !call.skipped));
 }
 
-function stepOf(
-  { parts, caller, turn }: ActiveTurn,
+export function stepOf(
+  { parts, caller }: Pick<ActiveTurn, 'parts' | 'caller'>,
   call: SkillCall,
+  calls: SkillCall[],
 ): MessageInitShape<typeof PlanStepSchema> {
-  const { name, after, priority, summary } = call;
+  const { name, after, priority, summary, tier, milliseconds } = call;
   const id = call.skill?.id ?? '';
   const argumentsJson = call.writtenJson || call.argumentsJson;
   const schema = schemaOf(parts.catalog.find(id, caller)?.skill ?? { parametersJson: '' });
   const intent = intentOf(id, schema, JSON.parse(argumentsJson) as Record<string, unknown>);
   return {
-    number: callsOf(turn).indexOf(call) + 1,
+    number: calls.indexOf(call) + 1,
     name,
     intent,
     argumentsJson,
@@ -71,6 +72,8 @@ function stepOf(
     priority,
     summary,
     state: stateOf(call),
+    tier,
+    milliseconds,
   };
 }
 

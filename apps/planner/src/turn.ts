@@ -57,7 +57,9 @@ export async function* runTurn(parts: Parts, request: RunTurnRequest, call: Call
     const forForks = request.sessionId
       ? {}
       : { fingerprint: state.fingerprint, files: state.files, loaded: state.loaded };
-    await session.save(ending === Ending.PAUSED ? [] : [{ ...closeTurn(state, turn), ...forForks }]);
+    await session.save(
+      ending === Ending.PAUSED ? [] : [{ ...closeTurn(state, turn), explanation, ...forForks }],
+    );
     if (ending === Ending.ANSWERED) learnFromTurn(active);
     yield finishedEvent(active, ending, explanation);
   } finally {

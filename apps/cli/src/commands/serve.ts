@@ -8,7 +8,7 @@ import { settingsOf } from '../settings.js';
 export function addServeCommand(program: Command): void {
   program
     .command('serve')
-    .description('serve the OpenAI-compatible API, with all four apps in one process')
+    .description('serve the console and the OpenAI-compatible API, with all four apps in one process')
     .option('--port <n>', 'the port; 0 picks a free one (default: 8324)', wholeNumber(0, 65535))
     .option('--host <host>', 'the address; any but loopback needs a key (default: 127.0.0.1)')
     .addHelpText('after', '\nExample:\n  hsr serve --skills ./my-skills')
@@ -29,6 +29,7 @@ export function addServeCommand(program: Command): void {
       try {
         const gateway = await runtime.serve();
         logger.info({ url: gateway.url }, `Listening on ${gateway.url}`);
+        logger.info(`The console is at ${gateway.url}/console`);
         await stopping;
         logger.info('Shutting down');
       } finally {

@@ -2,11 +2,18 @@ import { create } from '@bufbuild/protobuf';
 import { auditOf } from '@hermes/audit';
 import { messagesOf } from '@hermes/context';
 import { HermesError } from '@hermes/errors';
-import { TranscriptTurnSchema, type PastTurn, type SessionService, type TranscriptTurn } from '@hermes/proto';
+import {
+  TranscriptTurnSchema,
+  type Caller,
+  type PastTurn,
+  type SessionService,
+  type TranscriptTurn,
+} from '@hermes/proto';
 import type { Service } from '@hermes/rpc';
 import { STAGES } from '@hermes/sessions';
 import { closeTurn } from '../active-turn.js';
 import type { Parts } from '../parts.js';
+import { stepOf } from '../turn-events.js';
 import { catchUpSessions } from './lifecycle.js';
 
 const PAGE = { usual: 50, most: 1000, chars: 4_000_000 };
@@ -37,14 +44,14 @@ export function createSessionService(parts: Parts): Service<typeof SessionServic
       const turns: TranscriptTurn[] = [];
       let chars = 0;
       for (const past of await sessions.transcript(caller, id, range)) {
-        turns.push(shown(past, offset + turns.length));
+        turns.push(shown({ parts, caller }, past, offset + turns.length));
         if ((chars += past.request.length + past.answer.length) > PAGE.chars) break;
       }
       return {
         session: { ...summary, turnCount: state.turnCount },
         turns,
         hasMore: turns.length > 0 && offset + turns.length < state.turnCount,
-        unfinished: state.turn && shown(closeTurn(state, state.turn), state.turnCount),
+        unfinished: state.turn && shown({ parts, caller }, closeTurn(state, state.turn), state.turnCount),
         files: state.files.filter(({ hash }) => hash),
       };
     },
@@ -59,13 +66,15 @@ export function createSessionService(parts: Parts): Service<typeof SessionServic
   };
 }
 
-function shown(past: PastTurn, index: number): TranscriptTurn {
-  const { skillIds, attachedPaths, usage } = past;
+function shown(reader: { parts: Parts; caller: Caller }, past: PastTurn, index: number): TranscriptTurn {
+  const { skillIds, attachedPaths, usage, calls, explanation } = past;
   return create(TranscriptTurnSchema, {
     number: index + 1,
     messages: messagesOf(past),
     skillIds,
     attachedPaths,
     usage,
+    steps: calls.map((call) => stepOf(reader, call, calls)),
+    explanation,
   });
 }
