@@ -1,10 +1,9 @@
-import { randomBytes } from 'node:crypto';
 import { redactorOf } from '@hermes/audit';
 import type { Config } from '@hermes/config';
 import { LOCAL_ADMIN } from '@hermes/gateway';
 import type { Platform } from '@hermes/platform';
 import { httpTransport, type CallOptions } from '@hermes/rpc';
-import { createLogger } from '@hermes/telemetry';
+import { createLogger, newTraceId } from '@hermes/telemetry';
 import type { Command } from 'commander';
 import { clientsOf, type Clients } from './clients.js';
 import { startRuntime } from './runtime.js';
@@ -26,7 +25,7 @@ export async function connect<T>(
 ): Promise<T> {
   const { url, ...settings } = settingsOf(command);
   const { env } = process;
-  const call = { caller: { ...LOCAL_ADMIN, traceId: randomBytes(16).toString('hex') } };
+  const call = { caller: { ...LOCAL_ADMIN, traceId: newTraceId() } };
   if (url) return work({ ...clientsOf(httpTransport(url, env.HERMES_API_KEY)), call });
 
   const logger = await createLogger({

@@ -17,7 +17,9 @@ import { addKeysCommand } from './commands/keys.js';
 import { addRouteCommand } from './commands/route.js';
 import { addServeCommand } from './commands/serve.js';
 import { addSkillsCommand } from './commands/skills.js';
+import { addStatsCommand } from './commands/stats.js';
 import { addStoreCommands } from './commands/store/index.js';
+import { addTraceCommand } from './commands/trace.js';
 import { addUsageCommand } from './commands/usage.js';
 import { plain } from './output.js';
 import { addGlobalOptions } from './settings.js';
@@ -41,6 +43,8 @@ addAuditCommands(program);
 addMcpCommands(program);
 addKeysCommand(program);
 addUsageCommand(program);
+addStatsCommand(program);
+addTraceCommand(program);
 addInitCommand(program);
 addDoctorCommand(program);
 

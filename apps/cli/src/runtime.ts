@@ -3,6 +3,7 @@ import { startIndexBuilder } from '@hermes/index-builder';
 import { openPlatform, type App, type Platform, type PlatformOptions } from '@hermes/platform';
 import { appOf, type AppName } from '@hermes/proto';
 import type { Served, Transport } from '@hermes/rpc';
+import { inTrace } from '@hermes/telemetry';
 
 export interface Runtime {
   platform: Platform;
@@ -37,7 +38,7 @@ export async function startRuntime(options: PlatformOptions): Promise<Runtime> {
     },
   };
   const started: Partial<Record<AppName, Promise<App>>> = {};
-  const app = (name: AppName): Promise<App> => (started[name] ??= starts[name]());
+  const app = (name: AppName): Promise<App> => (started[name] ??= inTrace(undefined, starts[name]));
 
   let gateway: Gateway | undefined;
   return {
@@ -48,7 +49,7 @@ export async function startRuntime(options: PlatformOptions): Promise<Runtime> {
       gateway = await listen(platform, async () =>
         planner ? planner.whyNotReady?.() : 'Skills are still loading.',
       );
-      planner = await app('planner');
+      [planner] = await Promise.all([app('planner'), app('gateway')]);
       return gateway;
     },
     async close() {

@@ -1,10 +1,9 @@
-import { randomBytes } from 'node:crypto';
 import type { Config } from '@hermes/config';
 import { HermesError, messageOf, toHermesError } from '@hermes/errors';
 import { metricsOf } from '@hermes/metrics';
 import type { App, Platform } from '@hermes/platform';
 import { MAX_MESSAGE_BYTES } from '@hermes/rpc';
-import type { Logger } from '@hermes/telemetry';
+import { currentTrace, type Logger } from '@hermes/telemetry';
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import * as z from 'zod';
 import { limitLoad } from './admission.js';
@@ -12,11 +11,11 @@ import { addChannelRoutes } from './channels/routes.js';
 import { addConsoleCaller, addConsoleFiles } from './console/routes.js';
 import { Identity } from './identity.js';
 import { addLimits } from './limits.js';
-import { createMetrics } from './metrics.js';
 import { documented } from './routes/documented.js';
 import { addGuardedRoutes } from './routes/index.js';
 import { addOpenApiRoute } from './routes/openapi.js';
 import { errorBody } from './routes/request.js';
+import { traceRequests } from './trace-requests.js';
 
 export interface Gateway {
   url: string;
@@ -32,10 +31,11 @@ export async function listen(
   const identity = new Identity(platform);
   await identity.checkBeforeListening();
   const metrics = metricsOf(platform);
-  const door = { platform, metrics: createMetrics(platform) };
+  const door = { platform };
   const app = await createServer(config, logger);
   let closing = false;
 
+  traceRequests(app, platform);
   await addOpenApiRoute(app, door);
   app.addHook('onResponse', async ({ routeOptions }, { statusCode, elapsedTime }) => {
     metrics.add(
@@ -77,7 +77,7 @@ export async function listen(
     guarded.addHook('onRequest', async (request) => {
       request.caller = {
         ...(await identity.callerOf(request.headers)),
-        traceId: randomBytes(16).toString('hex'),
+        traceId: currentTrace()?.traceId ?? '',
       };
     });
     await addLimits(guarded, door);

@@ -1,4 +1,5 @@
 import { auditOf } from '@hermes/audit';
+import { metricsOf } from '@hermes/metrics';
 import type { App, Platform } from '@hermes/platform';
 import { CatalogService, KeyService, StoreService } from '@hermes/proto';
 import { createClient, served } from '@hermes/rpc';
@@ -12,10 +13,13 @@ import { createStoreService } from './store/index.js';
 
 /** The gateway's own services. Its HTTP routes are opened apart, by `listen`. */
 export async function startGateway(platform: Platform): Promise<App> {
+  const [metrics, queue] = [metricsOf(platform), indexQueueOf(platform)];
+  // Reported here, as it matters most when no index builder runs.
+  metrics.onScrape(async () => metrics.set('queue_depth', { queue: 'index' }, await queue.depth()));
   const store = createStoreService({
     store: skillStoreOf(platform),
     index: await indexOf(platform),
-    queue: indexQueueOf(platform),
+    queue,
     audit: auditOf(platform),
     guard: createPublishGuard(platform.config, createClient(CatalogService, platform.peers)),
   });

@@ -5,6 +5,7 @@ import { served } from '@hermes/rpc';
 import { indexIsWhole, indexOf, indexQueueOf, sharedIndexOf } from '@hermes/skill-index';
 import { skillStoreOf, splitId } from '@hermes/skill-store';
 import { createIndexBuilder } from './index-builder.js';
+import { observed } from './metrics.js';
 
 /** It takes jobs at once. `follow` brings the index up to date and, in a process that stays, keeps it so. */
 export async function startIndexBuilder(platform: Platform): Promise<App & { follow(): Promise<void> }> {
@@ -13,7 +14,7 @@ export async function startIndexBuilder(platform: Platform): Promise<App & { fol
   const builder = createIndexBuilder({
     store: skillStoreOf(platform),
     index,
-    queue: indexQueueOf(platform),
+    queue: observed(platform, indexQueueOf(platform)),
     logger,
     beforeSourceChange: (id, version) =>
       auditOf(platform).record(

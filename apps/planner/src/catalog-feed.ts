@@ -2,6 +2,7 @@ import { dirname, join } from 'node:path';
 
 import { create } from '@bufbuild/protobuf';
 import type { LocalChange, LocalSkills } from '@hermes/local-skills';
+import { metricsOf } from '@hermes/metrics';
 import type { Platform } from '@hermes/platform';
 import { IndexEntrySchema, type ExecutorService, type InspectResponse, type Skill } from '@hermes/proto';
 import type { Client } from '@hermes/rpc';
@@ -65,6 +66,8 @@ export class CatalogFeed {
     await Promise.all([this.follower.catchUp(), this.options.platform.stays ? this.mcp.load() : undefined]);
     await this.applied;
     this.follower.start();
+    const metrics = metricsOf(this.options.platform);
+    metrics.onScrape(() => metrics.set('index_age_seconds', {}, this.follower.ageMs / 1000));
   }
 
   /** Makes sure that a request sees what changed before it. An index that announces changes is not waited for. */

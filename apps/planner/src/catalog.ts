@@ -63,6 +63,10 @@ export class Catalog {
     this.fileSkills.delete(id);
   }
 
+  get count(): number {
+    return this.entries.size;
+  }
+
   has(id: string): boolean {
     return this.entries.has(id);
   }

@@ -10,18 +10,20 @@ import { checkSessionId } from './conversation.js';
 import { checkCall } from './check-call.js';
 import { execute } from './execute.js';
 import type { Parts } from './parts.js';
+import { beginFor } from './stats/observe.js';
 import { runAgent } from './sub-agent.js';
+
+type Response = MessageInitShape<typeof RunSkillResponseSchema>;
 
 /**
  * One call, asked for by name. Unless a model asks, asking is the caller's approval, but for the skills that
  * always need a person's. `item` tells a batch's identical calls apart, so that each has an approval of its own.
  */
-export async function runSkill(
-  parts: Parts,
-  request: RunSkillRequest,
-  call: Call,
-  item = '',
-): Promise<MessageInitShape<typeof RunSkillResponseSchema>> {
+export function runSkill(parts: Parts, request: RunSkillRequest, call: Call, item = ''): Promise<Response> {
+  return beginFor(parts, 'call', call.caller).run(() => run(parts, request, call, item));
+}
+
+async function run(parts: Parts, request: RunSkillRequest, call: Call, item: string): Promise<Response> {
   const { catalog, sessions, usage, logger } = parts;
   const entry = await catalog.require(request.skillId, call.caller);
   const { skill } = entry;

@@ -8,6 +8,7 @@ import { applyChanges } from '@hermes/workspace';
 import { judge, requireApproval } from './approvals/check.js';
 import type { Parts } from './parts.js';
 import { sendCall, type Sendable } from './send-call.js';
+import { observeSkill } from './stats/observe.js';
 
 interface Execution extends Sendable {
   /** In a turn, the approval that the call was given. */
@@ -55,7 +56,7 @@ export async function execute(parts: Parts, execution: Execution, call: Call): P
 
   let response: ExecuteResponse;
   try {
-    response = await (perform ? perform() : sendCall(parts, execution, call));
+    response = await observeSkill(parts, ref, perform ?? (() => sendCall(parts, execution, call)));
   } catch (thrown) {
     const { code, message, ...extras } = toHermesError(thrown).toJSON();
     noteEnd({ outcome: code, error: message });

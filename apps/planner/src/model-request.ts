@@ -8,8 +8,11 @@ import {
   type Fitting,
   type ZoneTokens,
 } from '@hermes/context';
+import { toHermesError } from '@hermes/errors';
+import { metricsOf } from '@hermes/metrics';
 import { isContextTooLong, type ChatRequest, type Model } from '@hermes/model';
 import { NarrowedWindowSchema } from '@hermes/proto';
+import { stage } from '@hermes/tracing';
 import type { ActiveTurn } from './active-turn.js';
 import { budgetsFor } from './memory/budgets.js';
 import { compact } from './memory/compact.js';
@@ -27,6 +30,8 @@ export async function nextRequest(active: ActiveTurn, model: Model): Promise<Cha
   } catch (error) {
     // A limit that was guessed too low must not shut the session for good.
     active.session.state.narrowed = undefined;
+    if (toHermesError(error).code === 'too_large')
+      metricsOf(active.parts.platform).add('context_overflows_total', { found_by: 'runtime' });
     throw error;
   }
 }
@@ -60,7 +65,7 @@ function fittingOf(active: ActiveTurn, model: Model | undefined): Fitting {
     budgets: budgetsFor(active),
     recentTurns: config.context.recent_turns,
     async compact(count) {
-      await compact(active, count, model);
+      await stage('compact', () => compact(active, count, model));
       if (model) session.state.residentIndex = await residentIndex(active, model);
     },
   };

@@ -10,6 +10,7 @@ import {
 import type { Model } from '@hermes/model';
 import type { ResidentIndex, Skill } from '@hermes/proto';
 import type { HistoryMessage, Route } from '@hermes/router';
+import { stage } from '@hermes/tracing';
 import type { ActiveTurn } from './active-turn.js';
 import { reloaded, reviewLoaded } from './loaded-instructions.js';
 import { budgetsFor } from './memory/budgets.js';
@@ -35,7 +36,7 @@ export function routeTurn({ parts, turn, history, caller }: ActiveTurn, limit: n
   const query = [turn.request, ...turn.attachedPaths.filter((path) => !turn.request.includes(path))].join(
     ' ',
   );
-  return parts.catalog.route({ query, history: messages, limit }, caller);
+  return stage('route', () => parts.catalog.route({ query, history: messages, limit }, caller));
 }
 
 /** The skills worth naming beside the selected ones. The surer the router is of its best, the fewer. */

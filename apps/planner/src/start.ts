@@ -17,14 +17,17 @@ import { RUNTIME } from './parts.js';
 import { createPlanner } from './planner.js';
 import { startProxy } from './proxy/index.js';
 import { startSessions } from './sessions/index.js';
+import { startStats } from './stats/index.js';
+import { observedModel } from './stats/observed-model.js';
 
 /** Resolves once the start-up skills are searchable. */
 export async function startPlanner(platform: Platform): Promise<App> {
   const { config, skills, stays, logger, peers } = platform;
   const index = await indexOf(platform);
+  const { model, advice } = modelOf(platform);
   const planner = createPlanner({
     ...{ platform, config, stays, logger, index },
-    ...modelOf(platform),
+    ...{ model: model && observedModel(platform, model), advice },
     files: fileBytesOf(platform),
     local: localSkillsOf(platform),
     vectors: await vectorsOf(platform),
@@ -39,7 +42,7 @@ export async function startPlanner(platform: Platform): Promise<App> {
   if (stays) await planner.warmUp();
 
   const services = [served(PlannerService, planner.turns), served(CatalogService, planner.catalog)];
-  for (const start of [startSessions, startMemory, startApprovals, startProxy, startBatches]) {
+  for (const start of [startSessions, startMemory, startApprovals, startProxy, startBatches, startStats]) {
     services.push(...(await start(planner.parts)));
   }
   // A replica that has never seen the shared index would answer that no published skill exists.

@@ -1,6 +1,7 @@
 import { HermesError, toHermesError } from '@hermes/errors';
 import { Ending, type RunTurnRequest } from '@hermes/proto';
 import { withDeadline, type Call } from '@hermes/rpc';
+import { stage } from '@hermes/tracing';
 import { callsOf, closeTurn, say, type ActiveTurn, type Events } from './active-turn.js';
 import { beginOrResume } from './begin-turn.js';
 import { attach, nextFingerprint, openConversation, retryFingerprint } from './conversation.js';
@@ -14,13 +15,18 @@ import { prepareContext } from './prepare-context.js';
 import { dryRunReport, earlyEndReport } from './reports.js';
 import { runRule, suggestSkills } from './rule-turn.js';
 import { catchUpSessions } from './sessions/lifecycle.js';
+import { noteEnding, observeTurn } from './stats/observe.js';
 import { announcePlan, finishedEvent } from './turn-events.js';
 
 /** Takes one message from the user, and goes on until the turn ends or must wait for the next. */
-export async function* runTurn(parts: Parts, request: RunTurnRequest, call: Call): Events {
+export function runTurn(parts: Parts, request: RunTurnRequest, call: Call): Events {
+  return observeTurn(parts, call.caller, takeTurn(parts, request, call));
+}
+
+async function* takeTurn(parts: Parts, request: RunTurnRequest, call: Call): Events {
   const seconds = parts.config.agent.turn_timeout_seconds;
   await catchUpSessions(parts);
-  const session = await openConversation(parts, request, call);
+  const session = await stage('open_session', () => openConversation(parts, request, call));
   const { signal, release } = withDeadline(
     call.signal,
     seconds * 1000,
@@ -57,9 +63,9 @@ export async function* runTurn(parts: Parts, request: RunTurnRequest, call: Call
     const forForks = request.sessionId
       ? {}
       : { fingerprint: state.fingerprint, files: state.files, loaded: state.loaded };
-    await session.save(
-      ending === Ending.PAUSED ? [] : [{ ...closeTurn(state, turn), explanation, ...forForks }],
-    );
+    const closed = ending === Ending.PAUSED ? [] : [{ ...closeTurn(state, turn), explanation, ...forForks }];
+    await stage('save_session', () => session.save(closed));
+    noteEnding(active, ending);
     if (ending === Ending.ANSWERED) learnFromTurn(active);
     yield finishedEvent(active, ending, explanation);
   } finally {

@@ -110,6 +110,7 @@ export function createExecutor(options: ExecutorOptions): Executor {
         storeCalls: calls[Tier.STORE],
         storeReads: loader.storeReads,
         prewarmed: pool.prewarmed,
+        prewarmsUsed: pool.prewarmsUsed,
         prewarmsWasted: pool.prewarmsWasted,
         evictions: memory.evictions,
         sandboxes: pool.size,

@@ -1,11 +1,12 @@
 import { realpathSync } from 'node:fs';
 import type { LocalSkills } from '@hermes/local-skills';
-import type { Skill, SkillPackage, SkillRef, Tier } from '@hermes/proto';
+import { Tier, type Skill, type SkillPackage, type SkillRef } from '@hermes/proto';
 import { untilAborted } from '@hermes/rpc';
 import { fillFolder, type FolderFile, type Scratch } from '@hermes/sandbox';
 import { parseSkill } from '@hermes/skill-format';
 import { STARTER_SKILLS_FOLDER } from '@hermes/starter-skills';
 import type { MemoryTier, PackageLoader, Resident } from '@hermes/tiers';
+import { currentSpan, stage } from '@hermes/tracing';
 import { isUnder } from './trust.js';
 
 /** What a parsed skill's objects take beside its bytes and its text. */
@@ -103,9 +104,14 @@ export class LoadedSkills {
     while (!loaded) {
       const loading = this.loading.get(key) ?? this.load(key, ref).finally(() => this.loading.delete(key));
       this.loading.set(key, loading);
-      from = await untilAborted(loading, signal); // The load goes on for the others.
+      from = await stage('load', async () => {
+        const tier = await untilAborted(loading, signal); // The load goes on for the others.
+        currentSpan()?.note({ from: Tier[tier].toLowerCase() });
+        return tier;
+      });
       loaded = this.resident.get(key);
     }
+    currentSpan()?.note({ parsed_bytes: loaded.bytes, parsed_ms: loaded.loadMs });
     loaded.holders++;
     try {
       return await work(loaded, from);

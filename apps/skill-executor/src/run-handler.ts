@@ -12,6 +12,7 @@ export async function runHandler(
   const context = {
     team: run.caller.team,
     user: run.caller.user,
+    trace_id: run.caller.traceId,
     skill_dir: view.skill,
     workspace: view.work,
   };

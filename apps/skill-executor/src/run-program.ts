@@ -15,7 +15,10 @@ export async function runProgram(
 ): Promise<unknown> {
   const { workspace, signal, report } = run;
   const { runner } = setup;
-  const enclosure = await openEnclosure(setup, scratch);
+  const enclosure = await openEnclosure(
+    { ...setup, env: { ...setup.env, HERMES_TRACE_ID: run.caller.traceId } },
+    scratch,
+  );
   const { launch } = enclosure;
   const inSkill = (path: string): string => `${runner.view(launch).skill}/${path}`;
   const finish = async (argv: string[], input?: string): Promise<CommandResult> => {

@@ -2,6 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import type { Caller } from '@hermes/proto';
 import type { Scratch } from '@hermes/sandbox';
 import type { MemoryTier } from '@hermes/tiers';
+import { currentSpan, stage } from '@hermes/tracing';
 import type { LoadedSkill } from './loaded-skills.js';
 import { SandboxStarter, type StartOptions } from './sandbox-starter.js';
 import type { SavedState } from './saved-state.js';
@@ -21,6 +22,7 @@ interface Group {
 /** The warm half of the memory tier. A sandbox takes one call at a time, and only from its owner. */
 export class SandboxPool {
   prewarmed = 0;
+  prewarmsUsed = 0;
   prewarmsWasted = 0;
   private readonly groups = new WeakMap<LoadedSkill, Group>();
   private readonly starter: SandboxStarter;
@@ -49,7 +51,10 @@ export class SandboxPool {
     const { caller, report, signal } = options;
     this.retireStale(loaded, options.accessKey);
     report.cold = !this.isReady(loaded, caller);
-    const sandbox = await this.acquire(loaded, this.ownerOf(loaded, caller), options);
+    const acquire = (): Promise<WarmSandbox> => this.acquire(loaded, this.ownerOf(loaded, caller), options);
+    const sandbox = await (report.cold ? stage('start_sandbox', acquire) : acquire());
+    const scope = loaded.skill.state ? 'user' : this.parts.scope;
+    currentSpan()?.note({ sandbox_bytes: sandbox.bytes, sandbox_ms: sandbox.loadMs, sandbox_of: scope });
     const { egress } = sandbox.enclosure;
     try {
       sandbox.calls++;
@@ -92,6 +97,7 @@ export class SandboxPool {
       const mayAdd = own.length < (loaded.skill.state ? 1 : MAX_SANDBOXES_PER_OWNER);
       const free =
         own.find(({ inUse }) => !inUse) ?? living.find((s) => mayAdd && !s.inUse && s.owner === undefined);
+      if (free && free.owner === undefined) this.prewarmsUsed++;
       if (free) return Object.assign(free, { owner, inUse: true });
 
       const patience = own.length === 0 ? 0 : patientUntil - performance.now();

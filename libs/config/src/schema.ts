@@ -9,6 +9,7 @@ import { logging } from './sections/logging.js';
 import { mcpServers } from './sections/mcp.js';
 import { memory } from './sections/memory.js';
 import { model } from './sections/model.js';
+import { metrics, tracing } from './sections/monitoring.js';
 import { security } from './sections/security.js';
 import { server } from './sections/server.js';
 import { sessions } from './sections/sessions.js';
@@ -30,6 +31,8 @@ export const configSchema = z.strictObject({
   redis,
   cluster,
   logging,
+  tracing,
+  metrics,
   channels,
   mcpServers,
 });

@@ -7,6 +7,7 @@ import { ReflectionService } from '@grpc/reflection';
 import { HermesError, messageOf, toHermesError } from '@hermes/errors';
 import type { Caller } from '@hermes/proto';
 import type { Served, Transport } from '@hermes/rpc';
+import { inTrace, parseTraceparent } from '@hermes/telemetry';
 import { HealthImplementation } from 'grpc-health-check';
 import { asBuffer, CHANNEL_OPTIONS, definitionOf, statusOf, type Tls } from './wire.js';
 
@@ -54,7 +55,10 @@ export async function serveGrpc(options: GrpcOptions): Promise<GrpcServer> {
       return void stream.emit('error', statusOf(toHermesError(error), true));
     }
     running++;
-    void answer(method, transport, stream, caller).finally(() => --running === 0 && events.emit('idle'));
+    const trace = parseTraceparent(stream.metadata.get('traceparent')[0]);
+    void inTrace(trace, () => answer(method, transport, stream, caller)).finally(
+      () => --running === 0 && events.emit('idle'),
+    );
   }
 
   for (const { service, transport } of services) {

@@ -5,6 +5,7 @@ import { Metadata, status, type MethodDefinition, type ServiceError, type Status
 import { HermesError, type ErrorCode, type ErrorJson } from '@hermes/errors';
 import { CallerSchema, type Caller } from '@hermes/proto';
 import { MAX_MESSAGE_BYTES } from '@hermes/rpc';
+import { currentTraceparent } from '@hermes/telemetry';
 
 export const CHANNEL_OPTIONS = {
   'grpc.max_receive_message_length': MAX_MESSAGE_BYTES,
@@ -54,6 +55,8 @@ export function metadataOf(token: string, caller: Caller): Metadata {
   const metadata = new Metadata();
   metadata.set('authorization', `Bearer ${token}`);
   metadata.set('hermes-caller-bin', asBuffer(toBinary(CallerSchema, caller)));
+  const traceparent = currentTraceparent();
+  if (traceparent) metadata.set('traceparent', traceparent);
   return metadata;
 }
 

@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { setTimeout } from 'node:timers/promises';
 import { shared } from '@hermes/platform';
 import type * as Prometheus from 'prom-client';
 import { DEFINITIONS, type Definition } from './definitions.js';
@@ -11,14 +12,20 @@ export interface Metrics {
   add<N extends Name>(name: N, labels: Labels<N>, value?: number): void;
   /** Gives a gauge, or a counter that is kept elsewhere, its present value. */
   set<N extends Name>(name: N, labels: Labels<N>, value: number): void;
-  /** `read` runs before each scrape. If it fails, its metrics keep their last values. */
+  remove<N extends Name>(name: N, labels: Labels<N>): void;
+  /** `read` runs before each scrape. If it fails or is slow, its metrics keep their last values. */
   onScrape(read: () => unknown): void;
   render(): Promise<{ contentType: string; text: string }>;
 }
 
+const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120];
+/** A scrape matters most in an outage, so it waits no longer than this for a server. */
+const PATIENCE_MS = 2000;
+
 const NOWHERE: Metrics = {
   add() {},
   set() {},
+  remove() {},
   onScrape() {},
   render: async () => ({ contentType: 'text/plain', text: '' }),
 };
@@ -31,13 +38,15 @@ function createMetrics(): Metrics {
   const register = new client.Registry();
   const kinds = { counter: client.Counter, gauge: client.Gauge, histogram: client.Histogram };
   const made = new Map<Name, Prometheus.Counter | Prometheus.Gauge | Prometheus.Histogram>();
-  const readers: (() => unknown)[] = [];
+  const readers: (() => Promise<unknown>)[] = [];
   let scraped = false;
 
   function metric(name: Name): Prometheus.Counter | Prometheus.Gauge | Prometheus.Histogram {
     const { kind, help, labels: labelNames }: Definition = DEFINITIONS[name];
-    if (!made.has(name))
-      made.set(name, new kinds[kind]({ name: `hermes_${name}`, help, labelNames, registers: [register] }));
+    if (!made.has(name)) {
+      const options = { name: `hermes_${name}`, help, labelNames, buckets: SECONDS, registers: [register] };
+      made.set(name, new kinds[kind](options));
+    }
     return made.get(name) as Prometheus.Counter;
   }
 
@@ -52,12 +61,23 @@ function createMetrics(): Metrics {
       found.remove(labels);
       found.inc(labels, value);
     },
-    onScrape: (read) => void readers.push(read),
+    remove: (name, labels) => (metric(name) as Prometheus.Counter).remove(labels),
+    onScrape(read) {
+      // Scrapes take no key, so those that overlap share one reading.
+      let reading: Promise<unknown> | undefined;
+      readers.push(
+        () =>
+          (reading ??= Promise.resolve()
+            .then(read)
+            .finally(() => (reading = undefined))),
+      );
+    },
     async render() {
       // These watch the event loop and the collector, which is waste until someone asks.
       if (!scraped) client.collectDefaultMetrics({ register });
       scraped = true;
-      await Promise.allSettled(readers.map(async (read) => read()));
+      const readings = Promise.allSettled(readers.map((read) => read()));
+      await Promise.race([readings, setTimeout(PATIENCE_MS, undefined, { ref: false })]);
       return { contentType: register.contentType, text: await register.metrics() };
     },
   };

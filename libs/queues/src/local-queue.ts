@@ -28,6 +28,7 @@ export function openLocalQueue<Job extends DescMessage>(options: {
     work(handle) {
       handler = handle;
     },
+    depth: async () => 0,
     async close() {
       handler = undefined;
       await Promise.all(running);

@@ -11,6 +11,8 @@ export interface JobQueue<Job extends DescMessage> {
   add(job: MessageInitShape<Job>, options?: AddOptions): Promise<void>;
   /** Makes this process a worker. A job whose handler throws is logged, and in Redis tried again. */
   work(handle: (job: MessageShape<Job>) => Promise<void>): void;
+  /** How many jobs wait for a worker, or for another try. */
+  depth(): Promise<number>;
   /** Waits for the jobs that are running here. */
   close(): Promise<void>;
 }

@@ -69,6 +69,12 @@ export function openRedisQueue<Job extends DescMessage>(options: RedisQueueOptio
       });
     },
 
+    async depth() {
+      const { queue, redis } = await (producer ??= openProducer());
+      if (redis.status !== 'ready') throw new HermesError('unavailable', 'Redis does not answer.');
+      return queue.count();
+    },
+
     async close() {
       connections.stopReconnecting();
       const [taker, adder] = await Promise.all([worker, producer]);

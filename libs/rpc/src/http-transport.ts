@@ -28,8 +28,9 @@ export async function* framesOf(responses: AsyncIterable<Uint8Array>): AsyncGene
 
 /** The gateway takes the caller from the key, whatever the call says. */
 export function httpTransport(url: string, apiKey: string | undefined): Transport {
-  const headers = { 'content-type': RPC_CONTENT_TYPE, ...(apiKey && { authorization: `Bearer ${apiKey}` }) };
-  return async function* (method, body, { signal }) {
+  const always = { 'content-type': RPC_CONTENT_TYPE, ...(apiKey && { authorization: `Bearer ${apiKey}` }) };
+  return async function* (method, body, { caller, signal }) {
+    const headers = { ...always, 'x-trace-id': caller.traceId };
     try {
       const target = `${url.replace(/(\/v1)?\/*$/, '')}/rpc/${method.parent.typeName}/${method.name}`;
       const response = await post(target, body, { headers, signal });

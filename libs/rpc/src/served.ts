@@ -1,4 +1,12 @@
-import { create, fromBinary, toBinary, type DescService, type Message } from '@bufbuild/protobuf';
+import {
+  create,
+  fromBinary,
+  toBinary,
+  type DescMethod,
+  type DescService,
+  type Message,
+} from '@bufbuild/protobuf';
+import { inTrace, streamInTrace, traceOf } from '@hermes/telemetry';
 import type { Transport } from './client.js';
 import { untilAborted } from './deadline.js';
 import type { Call, Service } from './service.js';
@@ -21,12 +29,15 @@ export function served<S extends DescService>(
   handlers: Service<S> | (() => Promise<Service<S>>),
 ): Served {
   let made: Promise<Service<S>> | undefined;
-  const transport: Transport = async function* (method, request, call) {
-    const all = typeof handlers === 'function' ? await (made ??= handlers()) : handlers;
+  async function* answer(method: DescMethod, request: Uint8Array, call: Call): AsyncGenerator<Uint8Array> {
+    const all = typeof handlers === 'function' ? await (made ??= inTrace(undefined, handlers)) : handlers;
     const handler = (all as Record<string, unknown>)[method.localName] as Handler;
     const result = handler(fromBinary(method.input, request), call);
     const responses = Symbol.asyncIterator in result ? result : [await untilAborted(result, call.signal)];
     for await (const response of responses) yield toBinary(method.output, create(method.output, response));
+  }
+  return {
+    service,
+    transport: (method, request, call) => streamInTrace(traceOf(call.caller), answer(method, request, call)),
   };
-  return { service, transport };
 }

@@ -26,6 +26,7 @@ export class IndexFollower {
   private at?: IndexHead;
   private last: Promise<void> = Promise.resolve();
   private next?: Promise<void>;
+  private currentAt = performance.now();
   private failing = false;
   private closed = false;
   private timer?: NodeJS.Timeout;
@@ -36,6 +37,11 @@ export class IndexFollower {
   /** Whether the reader has been given a whole index yet. */
   get loaded(): boolean {
     return this.at !== undefined;
+  }
+
+  /** How long ago the reader was last seen to hold what the index does. */
+  get ageMs(): number {
+    return performance.now() - this.currentAt;
   }
 
   /**
@@ -74,6 +80,7 @@ export class IndexFollower {
       const head = await this.options.index.head();
       const unchanged = head?.epoch === this.at?.epoch && head?.generation === this.at?.generation;
       if (head?.whole && !unchanged) await this.advance(head);
+      if (head?.whole) this.currentAt = performance.now();
       this.failing = false;
     } catch (err) {
       if (!this.failing) this.options.logger.warn({ err }, 'Published skills may be out of date');

@@ -1,7 +1,10 @@
 import { join } from 'node:path';
+import { create } from '@bufbuild/protobuf';
 import type { Config } from '@hermes/config';
 import { shared, type Platform } from '@hermes/platform';
-import { openIndexQueue } from './index-queue.js';
+import { IndexJobSchema, JobOriginSchema, type IndexJob } from '@hermes/proto';
+import { currentTrace } from '@hermes/telemetry';
+import { openIndexQueue, type IndexQueue } from './index-queue.js';
 import { openLocalIndex } from './local-index.js';
 import { openRedisIndex } from './redis-index.js';
 import type { SkillIndex } from './skill-index.js';
@@ -23,9 +26,21 @@ export const indexOf = shared(async (platform): Promise<SkillIndex> => {
 });
 
 /** A one-shot command runs its own index jobs, so that they are done when it returns. */
-export const indexQueueOf = shared(({ config, stays, logger }) =>
-  openIndexQueue({ redis: stays ? sharedIndexOf(config) : undefined, logger }),
-);
+export const indexQueueOf = shared(({ config, stays, logger }): IndexQueue => {
+  const queue = openIndexQueue({ redis: stays ? sharedIndexOf(config) : undefined, logger });
+  return { ...queue, add: (job, options) => queue.add(stamped(job), options) };
+});
+
+/** The job, with the time and the trace in which it is added. */
+function stamped(job: Parameters<IndexQueue['add']>[0]): IndexJob {
+  const { traceId, spanId: parentId, unsampled, owner } = currentTrace() ?? {};
+  const origin = traceId ? { traceId, parentId, unsampled, team: owner?.team, user: owner?.user } : undefined;
+  return {
+    ...create(IndexJobSchema, job),
+    queuedAt: Date.now(),
+    origin: origin && create(JobOriginSchema, origin),
+  };
+}
 
 export async function indexIsWhole(index: SkillIndex): Promise<boolean> {
   return (await index.head().catch(() => undefined))?.whole === true;

@@ -1,9 +1,10 @@
 import type { Config } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
 import { checkPlaces, Pool, readTls, tokenIn } from '@hermes/grpc';
-import { appOf, ExecutorService, type AppName } from '@hermes/proto';
+import { appOf, ExecutorService, TierService, type AppName } from '@hermes/proto';
 import type { Transport } from '@hermes/rpc';
 import { callExecutor } from './affinity.js';
+import { askEveryReplica } from './every-replica.js';
 
 export interface Peers {
   transport: Transport;
@@ -47,6 +48,8 @@ export function connectPeers(app: AppName, { cluster }: Config, env: NodeJS.Proc
       if (pools[to]) return pools[to].call(method, request, call);
       throw new HermesError('internal', `A ${app} does not call a ${to}.`);
     }
+    if (method.parent === TierService)
+      return askEveryReplica([...ofTeam.values(), ...(pools[to] ? [pools[to]] : [])], method, request, call);
     // All executors run one image, so any can say what a skill would find there.
     const any =
       method === ExecutorService.method.inspect

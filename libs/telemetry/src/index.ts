@@ -1,1 +1,12 @@
 export { createLogger, silentLogger, type Logger } from './logger.js';
+export {
+  currentTrace,
+  currentTraceparent,
+  inTrace,
+  isTraceId,
+  newTraceId,
+  parseTraceparent,
+  streamInTrace,
+  traceOf,
+  type TraceContext,
+} from './trace-context.js';

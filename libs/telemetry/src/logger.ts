@@ -1,4 +1,5 @@
 import { pino, type DestinationStream, type Logger } from 'pino';
+import { currentTrace } from './trace-context.js';
 
 export type { Logger };
 
@@ -18,7 +19,11 @@ export interface LoggerOptions {
 const KEPT_FILES = 10;
 
 export async function createLogger({ level, path, rotation, plain, redact }: LoggerOptions): Promise<Logger> {
-  const options = { level, hooks: redact ? { streamWrite: redact } : {} };
+  const options = {
+    level,
+    mixin: () => ({ trace_id: currentTrace()?.traceId }),
+    hooks: redact ? { streamWrite: redact } : {},
+  };
   if (path) {
     const { default: roll } = await import('pino-roll');
     const size = rotation.replace(/\s|b$/gi, '').toLowerCase();

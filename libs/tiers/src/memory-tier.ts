@@ -38,6 +38,10 @@ export class MemoryTier {
     return total;
   }
 
+  list(): Resident[] {
+    return [...this.residents];
+  }
+
   add(resident: Resident): void {
     this.residents.add(resident);
   }

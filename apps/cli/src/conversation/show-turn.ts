@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Ending, type CallOutcome, type PlanStep, type TurnFinished } from '@hermes/proto';
+import { newTraceId } from '@hermes/telemetry';
 import type { Connection } from '../connect.js';
 import { counted, notify, plain } from '../output.js';
 import { saveFile, type LocalAttachment } from './files.js';
@@ -16,10 +17,12 @@ export async function showTurn(
   { session, out, dryRun, text, attachments }: TurnOptions & { text: string; attachments: LocalAttachment[] },
   signal: AbortSignal,
 ): Promise<{ ending: Ending; sessionId: string }> {
-  const { planner, call } = connection;
+  const { planner } = connection;
+  const traceId = newTraceId();
+  const call = { caller: { ...connection.call.caller, traceId } };
   const sessionId = session || randomUUID().slice(-12);
   let finished: TurnFinished | undefined;
-  let [midLine, ranAny] = [false, false];
+  let [midLine, started, ranAny] = [false, false, false];
   const endLine = (): void => {
     if (midLine) process.stdout.write('\n');
     midLine = false;
@@ -36,6 +39,7 @@ export async function showTurn(
       { sessionId, text, dryRun, explain: true },
       { ...call, signal },
     )) {
+      started = true;
       ranAny ||= event.case === 'callFinished';
       if (event.case === 'text') {
         process.stdout.write(plain(event.value));
@@ -48,6 +52,7 @@ export async function showTurn(
     }
   } catch (error) {
     if (!signal.aborted) {
+      if (started) note(`· trace ${traceId}`);
       if (ranAny)
         note(
           `The turn is saved: the same request with --session ${JSON.stringify(sessionId)} goes on from here.`,
@@ -70,6 +75,7 @@ export async function showTurn(
       .map((step) => describeStep({ ...step, after: [] }));
     if (ending === Ending.ANSWERED && steps.length > 1 && basis.length > 0)
       notify(`· the answer rests on ${basis.join(', ')}`);
+    notify(`· trace ${traceId}`);
     notify(describeSaving(finished));
   }
   return { ending: finished?.ending ?? Ending.CANCELLED, sessionId };

@@ -1,9 +1,9 @@
-import { randomBytes } from 'node:crypto';
 import { create } from '@bufbuild/protobuf';
 import { HermesError, toHermesError } from '@hermes/errors';
 import { quotasOf } from '@hermes/policy';
 import { ApprovalService, CallerSchema, PlannerService } from '@hermes/proto';
 import { createClient, type Call } from '@hermes/rpc';
+import { currentTrace, newTraceId } from '@hermes/telemetry';
 import type { Door } from '../routes/request.js';
 import type { Answer, Channel, Task } from './channel.js';
 
@@ -17,11 +17,11 @@ export async function runTask(door: Door, channel: Channel, task: Task, signal: 
     user,
     // So that each person has the limits of a key.
     keyId: user,
-    traceId: randomBytes(16).toString('hex'),
+    traceId: currentTrace()?.traceId ?? newTraceId(),
   });
   const answer = await converse(door, channel, task, { caller, signal }).catch((err: unknown): Answer => {
     const { code, message, httpStatus } = toHermesError(err);
-    if (httpStatus >= 500) door.platform.logger.error({ err, traceId: caller.traceId }, 'A task failed');
+    if (httpStatus >= 500) door.platform.logger.error({ err }, 'A task failed');
     // A thread has many readers, and such a message may name the operator's servers.
     const hidden = httpStatus >= 500 && !signal.aborted;
     const text = hidden ? `That failed (${code}, trace ${caller.traceId}). Send it again to retry.` : message;
@@ -47,7 +47,6 @@ async function converse(
   for await (const { event } of planner.runTurn({ sessionId, text }, call)) {
     if (event.case === 'text') answer.text += event.value;
     if (event.case !== 'finished') continue;
-    door.metrics.countTurn(event.value);
     answer.approvalIds = event.value.approvalIds;
     for (const { path } of event.value.files.slice(0, MAX_FILES)) {
       answer.files.push({ path, content: (await planner.getFile({ sessionId, path }, call)).content });

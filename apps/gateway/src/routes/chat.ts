@@ -4,7 +4,6 @@ import { HermesError } from '@hermes/errors';
 import { Ending, PlannerService } from '@hermes/proto';
 import { createClient, type Client } from '@hermes/rpc';
 import type { FastifyInstance, FastifyReply } from 'fastify';
-import type { Metrics } from '../metrics.js';
 import { CHAT_DOC, MODEL_DOC, MODELS_DOC } from './chat-docs.js';
 import { bringsTools, proxyChat } from './chat-proxy.js';
 import { chatBody, filesFooter, turnRequestOf } from './chat-request.js';
@@ -15,7 +14,6 @@ import { callOf, checked, sessionIdOf, type Door } from './request.js';
 interface ChatOptions {
   config: Config;
   planner: Client<typeof PlannerService>;
-  metrics: Metrics;
 }
 
 interface Outcome {
@@ -28,8 +26,8 @@ interface Outcome {
 const now = (): number => Math.floor(Date.now() / 1000);
 
 export function addChatRoutes(app: FastifyInstance, door: Door): void {
-  const { platform, metrics } = door;
-  const options = { config: platform.config, planner: createClient(PlannerService, platform.peers), metrics };
+  const { platform } = door;
+  const options = { config: platform.config, planner: createClient(PlannerService, platform.peers) };
   const agent = {
     id: options.config.agent.name,
     object: 'model',
@@ -75,7 +73,7 @@ export function addChatRoutes(app: FastifyInstance, door: Door): void {
 
 /** Runs the turn, handing over its text as it comes. A caller that wants no stream collects it. */
 async function converse(
-  { config, planner, metrics }: ChatOptions,
+  { config, planner }: ChatOptions,
   turn: ReturnType<typeof turnRequestOf>,
   reply: FastifyReply,
   onText: (text: string) => void,
@@ -93,7 +91,6 @@ async function converse(
     const { promptTokens = 0, completionTokens = 0, cachedTokens = 0 } = usage ?? {};
     const files = linkFiles(reply.request, config, sessionId, event.value.files);
     if (files.length > 0) onText(filesFooter(files));
-    metrics.countTurn(event.value);
     return {
       finishReason: ending === Ending.CUT_OFF ? 'length' : 'stop',
       usage: {

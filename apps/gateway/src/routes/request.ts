@@ -4,12 +4,10 @@ import type { Caller } from '@hermes/proto';
 import type { Call } from '@hermes/rpc';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
-import type { Metrics } from '../metrics.js';
 
 /** What routes work with. Services are reached through `platform.peers`. */
 export interface Door {
   platform: Platform;
-  metrics: Metrics;
 }
 
 declare module 'fastify' {

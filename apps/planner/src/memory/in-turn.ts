@@ -5,6 +5,7 @@ import { shared } from '@hermes/platform';
 import { Ending, type Caller } from '@hermes/proto';
 import { say, type ActiveTurn, type Events } from '../active-turn.js';
 import type { Parts } from '../parts.js';
+import { observeRecall } from '../stats/observe.js';
 import { isSecret, whyMemoryIsOff } from './allowed.js';
 import { budgetsFor } from './budgets.js';
 
@@ -30,7 +31,9 @@ export async function* answerFromMemory(active: ActiveTurn): Events<Ending | und
   const asked = askedToRemember(turn.request);
   const outcome = asked.length > 0 ? await remember(active, asked) : '';
   const recalled =
-    outcome && !parts.model ? [] : ((await ifAvailable(parts, caller, () => recall(active))) ?? []);
+    outcome && !parts.model
+      ? []
+      : ((await ifAvailable(parts, caller, () => observeRecall(parts, () => recall(active)))) ?? []);
   if (parts.model) {
     const lines = [...(outcome ? [`(Just now) ${outcome}`] : []), ...recalled.map(lineOf)];
     session.state.recalled = memoriesText(lines, budgetsFor(active).recalled);

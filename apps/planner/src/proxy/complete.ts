@@ -6,6 +6,7 @@ import { UsageSchema, type Caller, type CompleteResponseSchema, type Usage } fro
 import type { Call } from '@hermes/rpc';
 import { LRUCache } from 'lru-cache';
 import type { Parts } from '../parts.js';
+import { countProxySaving, countTokensSpent } from '../stats/observe.js';
 import { callModel } from './call-model.js';
 import { chooseTools, STEP } from './choose-tools.js';
 import { ClientReply } from './client-reply.js';
@@ -68,9 +69,11 @@ export class ToolProxy {
     }
   }
 
-  private async account(caller: Caller, usage: Usage, slimming: object): Promise<void> {
+  private async account(caller: Caller, usage: Usage, slimming: { tokensSaved: number }): Promise<void> {
     const { platform, sessions, logger } = this.parts;
     const { promptTokens, completionTokens } = usage;
+    countTokensSpent(platform, usage);
+    countProxySaving(platform, usage.modelCalls > 0 ? slimming.tokensSaved : 0);
     quotasOf(platform).spendTokens(caller, promptTokens + completionTokens);
     auditOf(platform).note(caller, 'intent', 'proxied chat completion', {
       ...slimming,

@@ -7,6 +7,8 @@ export interface Cache {
   /** False when the bytes were not kept. The key's earlier value is gone either way. */
   set(key: string, bytes: Uint8Array, options?: { ttlSeconds?: number }): Promise<boolean>;
   delete(key: string): Promise<void>;
+  /** What counts against the budget. Absent where the backend cannot tell. */
+  contents?(): Promise<{ entries: number; bytes: number }>;
   close(): Promise<void>;
 }
 

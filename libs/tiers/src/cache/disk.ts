@@ -27,6 +27,7 @@ const QUERIES = {
   find: 'SELECT envelope FROM entries JOIN envelopes USING (key) WHERE key = ? AND expires_ms > ?',
   touch: `UPDATE entries SET used = ${NEXT_USE} WHERE key = ?`,
   total: 'SELECT charge FROM total',
+  contents: 'SELECT count(*) AS entries, coalesce(sum(charge), 0) AS bytes FROM entries WHERE expires_ms > ?',
   addEntry: `INSERT INTO entries VALUES (?, ?, ${NEXT_USE}, ?)`,
   addEnvelope: 'INSERT OR REPLACE INTO envelopes VALUES (?, ?)',
   remove: 'DELETE FROM entries WHERE key = ?',
@@ -71,6 +72,12 @@ export async function openDiskCache(options: CacheLimits & { folder: string }): 
     set: async (key, bytes, { ttlSeconds = options.ttlSeconds } = {}) =>
       transact((sql) => write(sql, key, seal(key, bytes), { ...options, ttlSeconds })),
     delete: async (key) => transact((sql) => void sql.remove.run(key)),
+    async contents() {
+      const { entries, bytes } = transact(
+        (sql) => sql.contents.get([Date.now()]) as { entries: number; bytes: number },
+      );
+      return { entries, bytes };
+    },
     close: async () => disconnect(),
   };
 }

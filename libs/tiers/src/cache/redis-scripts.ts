@@ -36,6 +36,11 @@ if envelope then redis.pcall('ZADD', byUse, 'XX', nextUse(), key) end
 return envelope
 `;
 
+/** Returns the number of entries and their total charge. */
+export const CONTENTS = `${PRELUDE}
+return {redis.call('ZCARD', byUse), tonumber(redis.call('HGET', charges, 'total') or 0)}
+`;
+
 export const DELETE = `${PRELUDE}
 drop(key)
 `;

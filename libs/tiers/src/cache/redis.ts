@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { HermesError, messageOf } from '@hermes/errors';
 import { chargeFor, SERVER_TIMEOUT_MS, type Cache, type CacheLimits } from './cache.js';
 import { seal, unseal } from './envelope.js';
-import { DELETE, GET, LEDGERS, prefixOf, SET } from './redis-scripts.js';
+import { CONTENTS, DELETE, GET, LEDGERS, prefixOf, SET } from './redis-scripts.js';
 
 const RECONNECT_MS = 250;
 
@@ -60,6 +60,10 @@ export async function openRedisCache(
       return (await run(SET, key, envelope, charge, Math.ceil(ttlSeconds * 1000), options.maxBytes)) === 1;
     },
     delete: async (key) => void (await run(DELETE, key)),
+    async contents() {
+      const [entries, bytes] = (await run(CONTENTS, '')) as [number, number];
+      return { entries, bytes };
+    },
     close: async () => redis.disconnect(),
   };
 }
