@@ -1,3 +1,3 @@
 export { approvalsOf, type BoundCall } from './approval-store.js';
 export { approvalAsJson } from './as-json.js';
-export { spelledOut } from './spelled-out.js';
+export { spelledOut, verbatim } from './spelled-out.js';

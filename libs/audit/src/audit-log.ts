@@ -1,4 +1,4 @@
-import { appendFile, mkdir } from 'node:fs/promises';
+import { mkdir, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { HermesError, messageOf } from '@hermes/errors';
 import { shared, type Platform } from '@hermes/platform';
@@ -111,7 +111,10 @@ export class AuditLog {
     const path = this.platform.config.security.audit_log_path;
     if (!path) return;
     await mkdir(dirname(path), { recursive: true });
-    await appendFile(path, lines.join(''), { mode: 0o600 });
+    // In one write: `appendFile` makes several of a long text, and another process's lines could come between them.
+    const [bytes, file] = [Buffer.from(lines.join('')), await open(path, 'a', 0o600)];
+    const { bytesWritten } = await file.write(bytes).finally(() => file.close());
+    if (bytesWritten < bytes.length) throw new Error(`${path} has no room left.`);
   }
 
   private finish(done: Queued[], err: unknown): void {

@@ -20,6 +20,16 @@ test('a known secret goes in each of its usual encodings', () => {
     expect(text(`a ${spelling} b`)).toBe('a [redacted] b');
 });
 
+test('a known secret goes from within a longer base64 text, and from JSON held in JSON', () => {
+  const { text, json } = redactorWith({ CRM_TOKEN: SECRET });
+  for (const whole of [`${SECRET}\n`, `ann:${SECRET}`, `anna:${SECRET}`, `annie:${SECRET}!`]) {
+    const left = text(Buffer.from(whole).toString('base64')).split('[redacted]');
+    expect([left.length, left.join('').length <= 13]).toEqual([2, true]);
+  }
+  const held = (token: string) => JSON.stringify({ stdout: JSON.stringify({ token }) });
+  expect(json(held(SECRET))).toBe(held('[redacted]'));
+});
+
 test('JSON stays JSON, with secrets gone from keys, numbers and the start of a line', () => {
   const { json } = redactorWith({ CRM_TOKEN: SECRET, PIN_SECRET: '90817263' });
   const key = `sk-${'a1'.repeat(20)}`;
@@ -54,8 +64,8 @@ test('text with no secret is left byte for byte', () => {
 });
 
 test("a database URL's password and a secret added later are known", () => {
-  const redactor = redactorWith({ HERMES_DATABASE_URL: 'postgres://u:Hunter-22@localhost/db' });
-  expect(redactor.text('Hunter-22 Later-33')).toBe('[redacted] Later-33');
+  const redactor = redactorWith({ HERMES_DATABASE_URL: 'postgres://u:Hunter%4022@localhost/db' });
+  expect(redactor.text('Hunter%4022 Hunter@22 Later-33')).toBe('[redacted] [redacted] Later-33');
   redactor.add('Later-33');
   expect(redactor.text('Later-33')).toBe('[redacted]');
 });

@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import type { Config } from '@hermes/config';
 
 const REDACTED = '[redacted]';
@@ -5,6 +6,8 @@ const REDACTED = '[redacted]';
 const MIN_CHARS = 6;
 const MAX_SPELLINGS = 20_000;
 const SECRET_NAME = /(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD)$|^HERMES_SECRET_/i;
+/** A placeholder, such as "ollama", or a password that names something else too. */
+const PLAIN_WORD = /^[a-z]{0,11}$/;
 
 /** Credentials that can be told by their looks: ours, and those of common providers. */
 const SHAPES = [
@@ -43,8 +46,10 @@ export class Redactor {
     const encoded = (['base64', 'base64url', 'hex'] as const).map((encoding) =>
       bytes.toString(encoding).replace(/=+$/, ''),
     );
-    const escaped = [JSON.stringify(value).slice(1, -1), encodeURIComponent(bytes.toString())];
-    for (const spelling of [value, ...escaped, ...encoded]) this.spellings.add(spelling);
+    // Twice too, as a command's output and a call's arguments are JSON held in JSON.
+    const escaped = [inJson(value), inJson(inJson(value)), encodeURIComponent(bytes.toString())];
+    for (const spelling of [value, ...escaped, ...encoded, ...withinBase64(bytes)])
+      this.spellings.add(spelling);
     for (const oldest of this.spellings) {
       if (this.spellings.size <= MAX_SPELLINGS) break;
       this.spellings.delete(oldest);
@@ -88,6 +93,19 @@ export class Redactor {
   }
 }
 
+function inJson(text: string): string {
+  return JSON.stringify(text).slice(1, -1);
+}
+
+/** What stays the same in the base64 of a longer text, such as "user:secret", at each of the three alignments. */
+function withinBase64(bytes: Buffer): string[] {
+  return [0, 1, 2].map((before) =>
+    Buffer.concat([Buffer.alloc(before), bytes])
+      .toString('base64')
+      .slice(Math.ceil((before * 4) / 3), Math.floor(((before + bytes.length) * 4) / 3)),
+  );
+}
+
 const redactors = new WeakMap<Config, Redactor>();
 
 /** One for each configuration, so that the logger, which is made before the platform, shares it. */
@@ -97,12 +115,11 @@ export function redactorOf({ config, env }: { config: Config; env: NodeJS.Proces
   const redactor = new Redactor();
   const named = [config.model.api_key_env, config.security.admin_key_env];
   for (const [name, value = ''] of Object.entries(env)) {
-    // A plain word is a placeholder, such as "ollama", or a password that names something else too.
-    if ((named.includes(name) || SECRET_NAME.test(name)) && !/^[a-z]{0,11}$/.test(value)) redactor.add(value);
+    if ((named.includes(name) || SECRET_NAME.test(name)) && !PLAIN_WORD.test(value)) redactor.add(value);
   }
   for (const url of [config.database.url, config.redis.url, config.skill_runtime.cache_layer.redis_url]) {
     const password = url && URL.canParse(url) ? new URL(url).password : '';
-    if (!/^[a-z]{0,11}$/.test(password)) redactor.add(password);
+    if (!PLAIN_WORD.test(password)) [password, unescape(password)].forEach((one) => redactor.add(one));
   }
   redactors.set(config, redactor);
   return redactor;

@@ -1,4 +1,5 @@
 import type { Config } from '@hermes/config';
+import { HermesError } from '@hermes/errors';
 import { Effect, type Caller, type Skill } from '@hermes/proto';
 import { grants, restricts } from './patterns.js';
 
@@ -33,4 +34,9 @@ export function asSeenBy(skill: Skill, caller: Caller, security: Security): Skil
     triggers: [],
     effect: skill.effect === Effect.DESTRUCTIVE ? skill.effect : Effect.WRITE,
   };
+}
+
+/** For a list of the caller's own records, which for a shared key would be everyone's, with their session ids. */
+export function requireOnePerson({ shared }: Caller, action: string): void {
+  if (shared) throw new HermesError('forbidden', `Many people use this key, so it cannot ${action}.`);
 }

@@ -78,11 +78,9 @@ test('only a shared key may name its user, who gains nothing by the name', async
     await door.withKey(ANN),
   ];
   const root = { 'x-user': 'root' };
-  expect([await whoIs(front), await whoIs(front, root), await whoIs(ann, root)]).toEqual([
-    'a/web',
-    'a/web:root',
-    'a/ann',
-  ]);
+  expect([await whoIs(front, root), await whoIs(ann, root)]).toEqual(['a/web:root', 'a/ann']);
+  for (const list of ['/v1/audit', '/v1/approvals'])
+    expect([(await front(list)).status, (await front(list, undefined, root)).status]).toEqual([403, 200]);
   expect((await front('/v1/audit?user=ann', undefined, root)).status).toBe(403);
   await expect(door.withKey({ ...ANN, shared: true, roles: ['admin'] })).rejects.toThrow('no role');
 });

@@ -3,6 +3,7 @@ import { open } from 'node:fs/promises';
 import { spelledOut } from '@hermes/approvals';
 import { verifyLines, type AuditRecord, type Verdict } from '@hermes/audit';
 import { HermesError, messageOf } from '@hermes/errors';
+import { csvRow } from '@hermes/policy';
 import { AuditService } from '@hermes/proto';
 import { createClient, type CallOptions, type Client } from '@hermes/rpc';
 import { Option, type Command } from 'commander';
@@ -98,9 +99,9 @@ export function addAuditCommands(program: Command): void {
       withAudit(command, async (service, call) => {
         let last: string | undefined;
         for await (const { lines } of service.exportAudit({ after }, call)) {
-          const header = last === undefined ? [COLUMNS.join(',')] : [];
-          const rows = format === 'csv' ? [...header, ...lines.map(csvRow)] : lines;
-          if (!process.stdout.write(`${rows.join('\n')}\n`)) await once(process.stdout, 'drain');
+          const header = last === undefined ? csvRow(COLUMNS) : '';
+          const text = format === 'csv' ? header + lines.map(asCsv).join('') : `${lines.join('\n')}\n`;
+          if (!process.stdout.write(text)) await once(process.stdout, 'drain');
           last = lines.at(-1);
         }
         notify(
@@ -117,13 +118,7 @@ async function verifyFile(path: string, head: string | undefined): Promise<Verdi
   return verifyLines(file.readLines(), { head, partial: true }).finally(() => file.close());
 }
 
-/** A spreadsheet would run a cell that begins like a formula. */
-function csvRow(line: string): string {
+function asCsv(line: string): string {
   const record = parse(line);
-  const cells = COLUMNS.map((name) =>
-    name === 'detail' ? JSON.stringify(record[name]) : String(record[name]),
-  );
-  return cells
-    .map((cell) => `"${cell.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"`)
-    .join(',');
+  return csvRow(COLUMNS.map((name) => record[name]));
 }

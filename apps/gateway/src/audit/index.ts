@@ -1,6 +1,7 @@
 import { lineOf, readChain, searchChain, verifyAudit } from '@hermes/audit';
 import { HermesError } from '@hermes/errors';
 import type { Platform } from '@hermes/platform';
+import { requireOnePerson } from '@hermes/policy';
 import { AuditService } from '@hermes/proto';
 import { requireRole, served, type Served, type Service } from '@hermes/rpc';
 
@@ -10,6 +11,7 @@ const MAX_LIMIT = 1000;
 export async function startAudit(platform: Platform): Promise<Served[]> {
   const service: Service<typeof AuditService> = {
     async searchAudit(request, { caller }) {
+      requireOnePerson(caller, 'read their audit records');
       const { team, user, since, until } = request;
       if ((team && team !== caller.team) || (user && user !== caller.user))
         requireRole(caller, 'admin', "read others' audit records");

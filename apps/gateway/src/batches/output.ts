@@ -1,4 +1,5 @@
 import { ITEM_STATUSES } from '@hermes/batches';
+import { csvRow } from '@hermes/policy';
 import type { Batch, GetResultsResponse, ItemResult, Usage } from '@hermes/proto';
 
 const CSV_COLUMNS = ['line', 'custom_id', 'status', 'result', 'error_code', 'error', 'attempts'];
@@ -89,15 +90,4 @@ function cellsOf(result: ItemResult): unknown[] {
     output?.failure?.message,
     attempts,
   ];
-}
-
-/** Text that a spreadsheet would take for a formula gets an apostrophe before it. */
-function csvRow(values: unknown[]): string {
-  const cells = values.map((value) => {
-    if (typeof value === 'number') return String(value);
-    const text = typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
-    const safe = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/.test(text) ? `'${text}` : text;
-    return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
-  });
-  return `${cells.join(',')}\r\n`;
 }

@@ -1,4 +1,4 @@
-import { approvalsOf } from '@hermes/approvals';
+import { approvalsOf, verbatim } from '@hermes/approvals';
 import { toHermesError } from '@hermes/errors';
 import { readApproval } from '@hermes/policy';
 import { CallState, type Approval, type Caller, type SkillCall } from '@hermes/proto';
@@ -43,7 +43,7 @@ export async function awaitsApproval(active: ActiveTurn, call: SkillCall): Promi
 /** The runtime's own words, with the exact arguments. */
 export function approvalQuestion(parts: Parts, calls: SkillCall[]): string {
   const each = calls.map(
-    ({ skill, argumentsJson }) => `${skill?.id} with ${shownArguments(parts, argumentsJson)}`,
+    ({ skill, argumentsJson }) => `${skill?.id} with ${verbatim(shownArguments(parts, argumentsJson))}`,
   );
   if (each.length === 1) return `May I run ${each[0]}? Answer yes or no.`;
   return [

@@ -1,6 +1,7 @@
 import { approvalsOf } from '@hermes/approvals';
 import { auditOf } from '@hermes/audit';
 import { HermesError } from '@hermes/errors';
+import { requireOnePerson } from '@hermes/policy';
 import { ApprovalService, type Approval, type Caller } from '@hermes/proto';
 import { served, type Served, type Service } from '@hermes/rpc';
 import { RUNTIME, type Parts } from '../parts.js';
@@ -37,6 +38,7 @@ function createApprovalService(parts: Parts): Service<typeof ApprovalService> {
 
   return {
     async listApprovals({ batchId, limit: wanted }, { caller }) {
+      if (!batchId) requireOnePerson(caller, 'list their approvals');
       const limit = Math.min(wanted || DEFAULT_LIMIT, MAX_LIMIT);
       const found = await approvals.waiting({ owner: ownerIn(caller), batchId, limit: limit + 1 });
       return { approvals: found.slice(0, limit), hasMore: found.length > limit };
