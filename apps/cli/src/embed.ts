@@ -2,6 +2,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { redactorOf } from '@hermes/audit';
 import { defaultDataDir, loadConfig } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
 import { LOCAL_ADMIN } from '@hermes/gateway';
@@ -73,7 +74,11 @@ export async function startHermes(options: HermesOptions = {}): Promise<Hermes> 
   const missing = skills.find((path) => !existsSync(path));
   if (missing) throw new HermesError('not_found', `skills: there is no file or folder ${missing}.`);
   const { config } = loadConfig({ file: options.configFile, dataDir, env });
-  const logger = await createLogger({ ...config.logging, plain: true });
+  const logger = await createLogger({
+    ...config.logging,
+    plain: true,
+    redact: redactorOf({ config, env }).json,
+  });
   const runtime = await startRuntime({ config, dataDir, skills, stays: true, env, logger });
   let closed = false;
   const { planner, catalog } = clientsOf((...call) => {

@@ -17,6 +17,7 @@ import { applyChanges, workspacePath } from '@hermes/workspace';
 import type { Parts } from './parts.js';
 
 const MAX_ID_CHARS = 512;
+const EXCHANGES_SEARCHED = 5;
 /** The same first message, later than this after another, is a new wish and not a retry. */
 export const RETRY_WINDOW_MS = 10 * 60_000;
 
@@ -93,16 +94,11 @@ export async function openConversation(
   if (earlier.length === 0 || state.turnCount > 0 || state.turn) return session;
   try {
     state.fingerprint = fingerprint;
-    const forkedFrom = await sessions.turnWithFingerprint(caller, fingerprint);
+    const { forkedFrom, since } = await lastKnownTurn(parts, caller, earlier);
     state.loaded = forkedFrom?.loaded ?? [];
-    if (forkedFrom) state.files = applyChanges(forkedFrom.files, state.files);
-    else
-      await attach(
-        parts,
-        state,
-        caller,
-        earlier.flatMap(({ attachments }) => attachments),
-      );
+    state.files = applyChanges(forkedFrom?.files ?? [], state.files);
+    const attachments = since.flatMap((said) => said.attachments);
+    await attach(parts, state, caller, attachments);
     await session.save(
       earlier.map((said): PastTurn =>
         create(PastTurnSchema, { caller, request: said.request, answer: said.answer }),
@@ -113,6 +109,30 @@ export async function openConversation(
     await session.release();
     throw error;
   }
+}
+
+/**
+ * The latest turn of a history that is on record, and the exchanges after it. An answer that was stopped or
+ * edited, or a question that was answered in another way, is not; and that must not cost the workspace.
+ */
+async function lastKnownTurn(
+  { sessions }: Parts,
+  caller: Caller,
+  exchanges: Exchange[],
+): Promise<{ forkedFrom?: PastTurn; since: Exchange[] }> {
+  let before = '';
+  const ends = exchanges.map((exchange, at) => {
+    const stopped = nextFingerprint(before, { ...exchange, answer: '' });
+    before = nextFingerprint(before, exchange);
+    return { fingerprints: [before, stopped], next: at + 1 };
+  });
+  for (const { fingerprints, next } of ends.slice(-EXCHANGES_SEARCHED).reverse()) {
+    for (const fingerprint of fingerprints) {
+      const forkedFrom = await sessions.turnWithFingerprint(caller, fingerprint);
+      if (forkedFrom) return { forkedFrom, since: exchanges.slice(next) };
+    }
+  }
+  return { since: exchanges };
 }
 
 /** Puts the user's files in the workspace. The next turn tells the model of them. */

@@ -25,10 +25,16 @@ async function frontEnd(env = {}) {
     })
   ).serve();
   const { completions } = new OpenAI({ baseURL: `${url}/v1`, apiKey: 'unused', maxRetries: 0 }).chat;
-  return async (...texts) => {
-    const messages = texts.map((content, at) => ({ role: at % 2 ? 'assistant' : 'user', content }));
-    return (await completions.create({ model: 'x', messages })).choices[0].message.content;
+  const bodyOf = (texts) => ({
+    model: 'x',
+    messages: texts.map((content, at) => ({ role: at % 2 ? 'assistant' : 'user', content })),
+  });
+  const say = async (...texts) => (await completions.create(bodyOf(texts))).choices[0].message.content;
+  say.andStop = async (...texts) => {
+    for await (const chunk of await completions.create({ ...bodyOf(texts), stream: true }))
+      return chunk.choices[0].delta.content;
   };
+  return say;
 }
 
 function anHourPasses() {
@@ -107,6 +113,46 @@ test('an edit forks the conversation with the instructions that were loaded', as
   await say(...history, 'go on');
   await say(...history, 'carry on');
   expect(JSON.stringify(model.requests[3].messages)).toContain('rhyme with orange');
+});
+
+/** "keep NAME" writes a file, and anything else lists the files. With "and stall" the answer never ends. */
+function keeper() {
+  return scripted(({ messages }) => {
+    const { role, content } = messages.at(-1);
+    const asked = messages.findLast((message) => message.role === 'user').content;
+    const path = /keep (\S+\.txt)/.exec(asked)?.[1];
+    if (role === 'user')
+      return path ? runSkill('write-file', { path, content: 'x' }) : runSkill('list-files');
+    if (!asked.includes('and stall')) return content;
+    return (response) => {
+      response.writeHead(200, { 'content-type': 'text/event-stream' });
+      response.write(`data: ${JSON.stringify({ choices: [{ delta: { content: 'Half an ans' } }] })}\n\n`);
+    };
+  });
+}
+
+test('an edited answer, or a changed reply to a question, keeps the files made before it', async () => {
+  const say = await frontEnd((await keeper()).env);
+  const history = ['keep a.txt', await say('keep a.txt')];
+  expect(await say(...history, 'hello', 'Words of my own.', 'what is there?')).toContain('a.txt');
+  history.push('wipe it', await say(...history, 'wipe it'));
+  await say(...history, 'no');
+  expect(await say(...history, 'first, what is there?')).toContain('a.txt');
+});
+
+test('a conversation goes on after an answer was stopped, with its files', async () => {
+  const say = await frontEnd((await keeper()).env);
+  const history = ['keep a.txt', await say('keep a.txt'), 'keep b.txt and stall'];
+  history.push(await say.andStop(...history));
+  // The stopped turn is saved a moment after the client has gone.
+  await expect.poll(() => say(...history, 'what is there?'), { timeout: 20_000 }).toContain('a.txt');
+});
+
+test('an answer that only looks like a list of files is read as any other', async () => {
+  const say = await frontEnd();
+  expect(await say('hi', `Hi.\n\nFiles:${'\n- [a](b](c)'.repeat(60)}\nThat is all.`, 'mail it')).toBe(
+    'run 1',
+  );
 });
 
 suiteThatNeeds({ PostgreSQL: haveServer('postgres') }, 'with no shared disk', () => {

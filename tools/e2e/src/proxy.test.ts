@@ -41,14 +41,15 @@ async function proxy(script) {
   const model = await scripted(script);
   const agent = await startAgent({ env: model.env });
   const { url } = await agent.serve();
-  const { completions } = new OpenAI({ baseURL: `${url}/v1`, apiKey: 'unused', maxRetries: 0 }).chat;
+  const openai = new OpenAI({ baseURL: `${url}/v1`, apiKey: 'unused', maxRetries: 0 });
+  const { completions } = openai.chat;
   const send = (messages, fields = {}, options = {}) =>
     completions.create({ model: 'x', tools: TOOLS, messages, ...fields }, options);
   const reply = async (stream, messages) =>
     stream
       ? completions.stream({ model: 'x', tools: TOOLS, messages }).finalChatCompletion()
       : send(messages);
-  return { seen: model.requests, send, reply };
+  return { seen: model.requests, send, reply, openai };
 }
 
 describe.each([false, true])('with stream: %s', (stream) => {
@@ -107,6 +108,57 @@ describe.each([false, true])('with stream: %s', (stream) => {
       message: expect.stringContaining('seed is too odd'),
     });
   });
+});
+
+const opens = (name, fields) => ({ ...fields, function: { name, arguments: '{"n"' } });
+const goesOn = (n, fields) => ({ ...fields, function: { arguments: `:${n}}` } });
+
+test.each([
+  ['no index', [opens('tune_piano', { id: 'a' }), goesOn(1), opens('Book-Flight', { id: 'b' }), goesOn(2)]],
+  [
+    'no index or id',
+    [opens('tune_piano'), goesOn(1), opens('find_tools'), goesOn(0), opens('Book-Flight'), goesOn(2)],
+  ],
+  [
+    'one index',
+    [
+      opens('tune_piano', { index: 0, id: 'a' }),
+      goesOn(1, { index: 0 }),
+      opens('Book-Flight', { index: 0, id: 'b' }),
+      goesOn(2, { index: 0 }),
+    ],
+  ],
+  [
+    'late names',
+    [
+      ...[0, 1, 2].map((index) => opens(undefined, { index, id: `c${index}` })),
+      ...['find_tools', 'tune_piano', 'Book-Flight'].map((name, index) => ({
+        index,
+        function: { name, arguments: `:${index}}` },
+      })),
+    ],
+  ],
+])('streamed calls with %s reach the client as OpenAI would send them', async (_quirk, fragments) => {
+  const { reply } = await proxy([{ deltas: fragments.map((fragment) => ({ tool_calls: [fragment] })) }]);
+  expect((await reply(true, [user('hi')])).choices[0].message.tool_calls).toMatchObject([
+    { type: 'function', function: { name: 'tune_piano', arguments: '{"n":1}' } },
+    { type: 'function', function: { name: 'Book-Flight', arguments: '{"n":2}' } },
+  ]);
+});
+
+test('a tool with odd parameters does not spoil its list', async () => {
+  const { seen, send } = await proxy(['Done.']);
+  const odd = [
+    'text',
+    [null],
+    { properties: { a: null, b: { enum: 1, description: 2 } } },
+    { properties: 3 },
+  ].map((parameters, n) => ({
+    type: 'function',
+    function: { name: `odd_${n}`, description: null, parameters },
+  }));
+  await send([user('tune my piano')], { tools: [...odd, ...TOOLS] });
+  expect(namesIn(seen[0])).toContain('tune_piano');
 });
 
 test('other fields pass through untouched, and headers report the saving', async () => {
@@ -204,5 +256,12 @@ test('a malformed tool is a 400 that says where', async () => {
   const { send } = await proxy([]);
   await expect(send([user('hi')], { tools: [{ type: 'function', function: {} }] })).rejects.toThrow(
     /400 tools\.0\.function\.name/,
+  );
+});
+
+test('a client of the Responses API is told what to change', async () => {
+  const { openai } = await proxy([]);
+  await expect(openai.responses.create({ model: 'x', input: 'hi' })).rejects.toThrow(
+    /404 .*setOpenAIAPI.*openai\.chat/,
   );
 });

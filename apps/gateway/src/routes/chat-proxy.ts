@@ -1,6 +1,8 @@
+import { HermesError } from '@hermes/errors';
 import { ProxyService } from '@hermes/proto';
 import { createClient } from '@hermes/rpc';
-import type { FastifyReply } from 'fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
+import { documented } from './documented.js';
 import { streamEvents } from './event-stream.js';
 import { callOf, type Door } from './request.js';
 
@@ -30,4 +32,15 @@ export async function proxyChat(
   let completion = '';
   await relay((json) => (completion = json));
   return reply.type('application/json').send(completion);
+}
+
+/** Some libraries use this API unless they are told otherwise, and a bare 404 would not say what to change. */
+export function refuseResponsesApi(app: FastifyInstance): void {
+  app.post('/v1/responses', documented({ summary: 'Refused: use chat completions', status: 404 }), () => {
+    throw new HermesError(
+      'not_found',
+      'This server speaks chat completions, and not the Responses API. ' +
+        "In @openai/agents, call setOpenAIAPI('chat_completions'); in Vercel's ai, use openai.chat(name).",
+    );
+  });
 }

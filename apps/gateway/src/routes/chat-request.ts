@@ -48,12 +48,23 @@ export const chatBody = z.object({
 
 type Message = z.output<typeof message>;
 
-const FILES_FOOTER = /\n\nFiles:(\n- \[.*\]\(\S+\))+\s*$/;
+const FILES_HEADING = '\n\nFiles:';
 
 /** The links that end an answer. They are taken off again when the answer comes back as history. */
 export function filesFooter(links: FileLink[]): string {
   const lines = links.map(({ path, url }) => `\n- [${path.replace(/[\\[\]<>*`]/g, '\\$&')}](${url})`);
-  return links.length > 0 ? `\n\nFiles:${lines.join('')}` : '';
+  return links.length > 0 ? FILES_HEADING + lines.join('') : '';
+}
+
+function withoutFilesFooter(answer: string): string {
+  const at = answer.lastIndexOf(`${FILES_HEADING}\n`);
+  if (at < 0) return answer;
+  const lines = answer
+    .slice(at + FILES_HEADING.length)
+    .trim()
+    .split('\n');
+  const allLinks = lines.every((line) => line.startsWith('- [') && line.includes('](') && line.endsWith(')'));
+  return allLinks ? answer.slice(0, at) : answer;
 }
 
 export function turnRequestOf(
@@ -73,7 +84,7 @@ export function turnRequestOf(
     instructions: joined(messages.filter(({ role }) => role === 'system' || role === 'developer')),
     history: earlier.map((said) => ({
       role: said.role,
-      content: textOf(said).replace(FILES_FOOTER, ''),
+      content: withoutFilesFooter(textOf(said)),
       attachments: attachmentsOf(said),
     })),
     attachments: latest.flatMap(attachmentsOf),

@@ -5,7 +5,7 @@ import { Ending, PlannerService } from '@hermes/proto';
 import { createClient, type Client } from '@hermes/rpc';
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import { CHAT_DOC, MODEL_DOC, MODELS_DOC } from './chat-docs.js';
-import { bringsTools, proxyChat } from './chat-proxy.js';
+import { bringsTools, proxyChat, refuseResponsesApi } from './chat-proxy.js';
 import { chatBody, filesFooter, turnRequestOf } from './chat-request.js';
 import { streamEvents } from './event-stream.js';
 import { linkFiles } from './files.js';
@@ -34,6 +34,7 @@ export function addChatRoutes(app: FastifyInstance, door: Door): void {
     created: now(),
     owned_by: 'hermes-skill-runtime',
   };
+  refuseResponsesApi(app);
   app.get('/v1/models', MODELS_DOC, async () => ({ object: 'list', data: [agent] }));
   app.get<{ Params: { id: string } }>('/v1/models/:id', MODEL_DOC, async ({ params }) => {
     if (params.id !== agent.id) throw new HermesError('not_found', `The only model here is "${agent.id}".`);

@@ -1,10 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ModelReply } from '@hermes/model';
-
-interface Fragment {
-  index?: number | null;
-  function?: { name?: string | null };
-}
+import { ShownCalls, type Fragment } from './shown-calls.js';
 
 interface Said {
   role?: string;
@@ -32,22 +28,21 @@ export class ClientReply {
   private readonly begun = new Set<number>();
   private earlierUsage: object | undefined;
   private usage: object | undefined;
-  private hiddenIndexes: number[] = [];
-  private hiding = false;
-  private shownCall = false;
+  private calls: ShownCalls;
 
-  constructor(private readonly searchName: string | undefined) {}
+  constructor(private readonly searchName: string | undefined) {
+    this.calls = new ShownCalls(searchName);
+  }
 
   /** The model has only searched so far, so another call will follow this one. */
   get onlySearched(): boolean {
-    return this.hiddenIndexes.length > 0 && !this.shownCall;
+    return this.calls.onlySearches;
   }
 
   nextCall(): void {
     this.earlierUsage = sum(this.earlierUsage, this.usage) as object | undefined;
     this.usage = undefined;
-    this.hiddenIndexes = [];
-    this.hiding = false;
+    this.calls = new ShownCalls(this.searchName);
   }
 
   /** A piece as the client may see it. It changes the one given. */
@@ -55,7 +50,9 @@ export class ClientReply {
     const [choice] = piece.choices ?? [];
     const said = choice?.delta ?? choice?.message;
     if (said?.tool_calls) {
-      said.tool_calls = said.tool_calls.flatMap((fragment) => this.shown(fragment));
+      said.tool_calls = said.tool_calls.flatMap((fragment) =>
+        choice?.delta ? this.calls.streamed(fragment, choice.index ?? 0) : this.calls.whole(fragment),
+      );
       if (said.tool_calls.length === 0) delete said.tool_calls;
     }
     // Clients need the role exactly once, and one id throughout.
@@ -94,21 +91,6 @@ export class ClientReply {
       ],
       usage: sum(this.earlierUsage, this.usage),
     };
-  }
-
-  /** Only a call's first fragment has its name. The rest follow by index, or else in order. */
-  private shown(fragment: Fragment): Fragment[] {
-    const { index, function: called } = fragment;
-    const indexed = typeof index === 'number';
-    if (called?.name) {
-      this.hiding = called.name === this.searchName;
-      this.hiddenIndexes = this.hiddenIndexes.filter((hidden) => hidden !== index);
-      if (this.hiding) this.hiddenIndexes.push(index ?? Infinity);
-    }
-    if (indexed ? this.hiddenIndexes.includes(index) : this.hiding) return [];
-    this.shownCall = true;
-    if (!indexed) return [fragment];
-    return [{ ...fragment, index: index - this.hiddenIndexes.filter((hidden) => hidden < index).length }];
   }
 }
 

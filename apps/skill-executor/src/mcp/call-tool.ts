@@ -32,7 +32,7 @@ export async function callTool(call: ToolCall, results: ResultCache): Promise<{ 
       toHermesError(error).code === 'conflict' ? attempt() : Promise.reject(error as Error),
     )
     .finally(() => (readOnly ? undefined : results.forget(server)));
-  const json = JSON.stringify({ content, structuredContent });
+  const json = server.redactor.json(JSON.stringify({ content, structuredContent }));
   await slot?.keep(json);
   return { json, tier };
 }
@@ -49,7 +49,7 @@ async function send(call: ToolCall, connection: Connection): Promise<CallToolRes
     const text = result.content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
     throw new HermesError(
       'skill_failed',
-      text.slice(0, ERROR_CHARS) || `${tool} failed, and did not say why.`,
+      server.redactor.text(text).slice(0, ERROR_CHARS) || `${tool} failed, and did not say why.`,
     );
   } catch (thrown) {
     signal.throwIfAborted();

@@ -1,4 +1,5 @@
 // The SDK is loaded with this file, so the others import it only when a server is first needed.
+import { existsSync } from 'node:fs';
 import { HermesError, messageOf } from '@hermes/errors';
 import { IMPLEMENTATION } from '@hermes/mcp';
 import { untilAborted } from '@hermes/rpc';
@@ -6,7 +7,7 @@ import {
   Client,
   ProtocolError,
   SdkHttpError,
-  SSEClientTransport,
+  SseError,
   StreamableHTTPClientTransport,
   type CallToolResult,
   type Tool,
@@ -14,7 +15,8 @@ import {
 } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment, StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { ChildTransport } from './child-transport.js';
-import { NESTED, type Settings } from './settings.js';
+import { httpTransport } from './http-transport.js';
+import { MAX_REPLY_BYTES, NESTED, type Settings } from './settings.js';
 
 export interface Connection {
   /** Of a stdio server. */
@@ -32,7 +34,6 @@ export interface Listeners {
   onClose(this: void, connection: Connection): void;
 }
 
-const MAX_REPLY_BYTES = 32 * 2 ** 20;
 const MAX_PAGES = 1000;
 const GOODBYE_MS = 1000;
 /** Our signals carry the deadlines. */
@@ -94,10 +95,14 @@ async function open(
     },
   };
   client.onclose = () => onClose(connection);
+  // On the older transport the stream is the session. The SDK would open another, and never initialise it.
+  client.onerror = (error) => void (error instanceof SseError && transport.close());
   return connection;
 }
 
 function childTransport({ command = '', args, env, cwd }: Settings): ChildTransport | StdioClientTransport {
+  // Node would blame the command.
+  if (cwd && !existsSync(cwd)) throw new Error(`its cwd, ${cwd}, does not exist`);
   const launch = {
     ...{ command, args, cwd, maxBufferSize: MAX_REPLY_BYTES },
     env: { ...getDefaultEnvironment(), ...env, ...(args.includes('mcp') && { [NESTED]: '1' }) },
@@ -106,22 +111,4 @@ function childTransport({ command = '', args, env, cwd }: Settings): ChildTransp
   return process.platform === 'win32'
     ? new StdioClientTransport({ ...launch, stderr: 'pipe' })
     : new ChildTransport(launch);
-}
-
-function httpTransport({ url = '', headers, type }: Settings): Transport {
-  const options = { requestInit: { headers }, fetch: fetchWithinLimit };
-  return new (type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(url), options);
-}
-
-async function fetchWithinLimit(url: string | URL, init?: RequestInit): Promise<Response> {
-  const response = await fetch(url, init);
-  if (response.status !== 200 || !response.body) return response;
-  let bytes = 0;
-  const limit = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      if ((bytes += chunk.length) <= MAX_REPLY_BYTES) controller.enqueue(chunk);
-      else controller.error(new Error(`its reply passed ${MAX_REPLY_BYTES / 2 ** 20} MiB`));
-    },
-  });
-  return new Response(response.body.pipeThrough(limit), response);
 }

@@ -1,3 +1,4 @@
+import { redactorOf } from '@hermes/audit';
 import { HermesError, toHermesError } from '@hermes/errors';
 import { localSkillsOf } from '@hermes/local-skills';
 import type { Platform } from '@hermes/platform';
@@ -60,7 +61,7 @@ export async function startMcp(
       call.signal.throwIfAborted();
       if (signal.aborted) server?.suspect();
       const { code, message } = toHermesError(error);
-      return { outcome: { case: 'failure', value: { code, message } } };
+      return { outcome: { case: 'failure', value: { code, message: redactorOf(platform).text(message) } } };
     } finally {
       release();
     }

@@ -6,6 +6,8 @@ export type Settings = Config['mcpServers'][string];
 /** Set for a child that may be `hsr mcp` on our own configuration, which would start itself for ever. */
 export const NESTED = 'MCP_STARTED_BY_HSR';
 
+export const MAX_REPLY_BYTES = 32 * 2 ** 20;
+
 const VARIABLE = /\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g;
 const SECRET_NAME = /(key|token|secret|password|authorization|cookie)$/i;
 

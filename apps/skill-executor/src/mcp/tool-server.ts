@@ -31,12 +31,15 @@ export class ToolServer {
   readonly fingerprint: string;
   readonly known: KnownTools;
   readonly link: Link;
+  /** Only this process knows the server's credentials, so what it says is cleaned here, not by the planner. */
+  readonly redactor: ReturnType<typeof redactorOf>;
   protocol = '';
   /** Why it failed last, with the end of its standard error. Empty once it has answered. */
   problem = '';
   /** When a connected server is next asked for its tools, or a failed one tried again. */
   private nextCheck = 0;
   private failures = 0;
+  private failingSince = 0;
   private cause = '';
   private stderr = '';
 
@@ -46,6 +49,7 @@ export class ToolServer {
     private readonly parts: ServerParts,
   ) {
     this.fingerprint = hashOf(`${name}\n${identityOf(settings, parts.platform.env)}`);
+    this.redactor = redactorOf(parts.platform);
     this.known = new KnownTools(this, parts.cache);
     this.link = new Link(`mcp:${name}`, parts.memory, () => this.open());
   }
@@ -80,8 +84,9 @@ export class ToolServer {
         } catch (error) {
           if (this.link.current !== connection) return;
           await this.fail(error);
-          // It may only be busy with a long call.
-          if (this.link.users === 1) await this.link.evict();
+          // It may only be busy, but not for longer than a call may take: new calls must not keep it hanging.
+          const stuck = Date.now() - this.failingSince > this.settings.timeout_ms;
+          if (this.link.users === 1 || stuck) await this.link.evict();
         }
       })
       .catch(() => {}); // `open` has recorded why.
@@ -91,16 +96,15 @@ export class ToolServer {
   explain(error: unknown): string {
     const { cause } = error as Error;
     const text = messageOf(error) + (cause instanceof Error ? ` (${cause.message})` : '');
-    return redactorOf(this.parts.platform).text(text).slice(0, CAUSE_CHARS).replace(/\.$/, '');
+    return this.redactor.text(text).replace(/\s+/g, ' ').slice(0, CAUSE_CHARS).replace(/\.$/, '');
   }
 
   private async open(): Promise<Connection> {
     let opened: Connection | undefined;
     this.stderr = '';
     try {
-      const { platform } = this.parts;
-      const settings = withVariables(this.settings, platform.env);
-      for (const secret of secretsOf(settings)) redactorOf(platform).add(secret);
+      const settings = withVariables(this.settings, this.parts.platform.env);
+      for (const secret of secretsOf(settings)) this.redactor.add(secret);
       const { connect } = await import('./connect.js');
       const listeners = {
         onToolsChanged: () => this.suspect(),
@@ -150,9 +154,12 @@ export class ToolServer {
     // The first try again is at once; then after 1 s, 2 s, 4 s…
     this.nextCheck = Date.now() + Math.min(MAX_BACKOFF_MS, this.failures && 500 * 2 ** this.failures);
     this.cause = this.explain(error);
-    const said = redactorOf(platform).text(this.stderr).trim().slice(-STDERR_CHARS);
+    const said = this.redactor.text(this.stderr).trim().slice(-STDERR_CHARS);
     this.problem = this.cause + (said && `: ${said}`);
-    if (this.failures++ === 0) platform.logger.warn(`The MCP server "${this.name}" failed: ${this.problem}`);
+    if (this.failures++ === 0) {
+      this.failingSince = Date.now();
+      platform.logger.warn(`The MCP server "${this.name}" failed: ${this.problem}`);
+    }
     await this.known.failed();
   }
 

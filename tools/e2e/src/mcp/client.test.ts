@@ -1,7 +1,7 @@
 import { LOCAL_ADMIN } from '@hermes/gateway';
 import { Effect, ExecutorService } from '@hermes/proto';
 import { createClient } from '@hermes/rpc';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { agentWith, eventually, idsOf, wayward } from './servers.js';
 
 const call = { caller: LOCAL_ADMIN };
@@ -120,7 +120,12 @@ describe('a stdio server', () => {
   it('that fails is reported with its own words, less its credentials', async () => {
     const dead = wayward({ env: { MODE: 'dead', API_TOKEN: 'token-12345678' } }).entry;
     const agent = await agentWith(
-      { dead, noisy: wayward({ env: { MODE: 'noisy' } }).entry, unset: { url: '${NOT_SET}' } },
+      {
+        dead,
+        noisy: wayward({ env: { MODE: 'noisy' } }).entry,
+        unset: { url: '${NOT_SET}' },
+        astray: wayward({ cwd: '/no/such/folder' }).entry,
+      },
       [],
     );
     const { servers } = await agent.catalog.listMcpServers({}, call);
@@ -128,9 +133,22 @@ describe('a stdio server', () => {
       expect.stringContaining('No access with [redacted]'),
       expect.stringContaining('Its output is not MCP'),
       'the variable NOT_SET is not set',
+      'its cwd, /no/such/folder, does not exist',
     ]);
     const user = { caller: { ...LOCAL_ADMIN, roles: [] } };
     await expect(agent.catalog.listMcpServers({}, user)).rejects.toMatchObject({ code: 'forbidden' });
+  });
+
+  it('that fails its checks is stopped, though calls to it never let up', async () => {
+    const server = wayward({ timeout_ms: 500, poll_seconds: 0.1 });
+    const agent = await agentWith({ s: server.entry }, ['s.hang']);
+    await eventually(() => agent.run('s.count'));
+    const [pid] = server.running().slice(-1);
+    const callers = setInterval(() => void agent.run('s.hang').catch(() => {}), 50);
+    onTestFinished(() => clearInterval(callers));
+    await agent.run('s.hang').catch(() => {});
+    server.hide('tools/list');
+    await eventually(() => expect(server.running()).not.toContain(pid));
   });
 
   it('that crashes or hangs in a write leaves its outcome unknown, and serves the next call', async () => {

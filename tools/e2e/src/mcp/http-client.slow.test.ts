@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer, type RequestListener } from 'node:http';
+import { createServer, type RequestListener, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
 import { LOCAL_ADMIN } from '@hermes/gateway';
 import { NodeStreamableHTTPServerTransport, toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
@@ -72,5 +73,58 @@ describe('an HTTP server', () => {
     sessions.clear();
     await agent.run('s.write');
     expect([calls, sessions.size]).toEqual([1, 1]);
+  });
+});
+
+const MIB = 2 ** 20;
+
+/** A server written by hand, on either HTTP transport. Its tool `drop` cuts the stream that its reply is due on. */
+async function plainServer(type: 'sse' | 'http'): Promise<{ type: string; url: string }> {
+  let session: ServerResponse | undefined;
+  const asStream = (response: ServerResponse): ServerResponse =>
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+  const url = await listen((request, response) => {
+    if (request.method !== 'POST') {
+      if (type === 'sse') (session = asStream(response)).write('event: endpoint\ndata: /messages\n\n');
+      else response.writeHead(405).end();
+      return;
+    }
+    void json(request).then((body) => {
+      const { id, method, params } = body as {
+        id?: number;
+        method: string;
+        params?: { name?: string; arguments?: { bytes?: number } };
+      };
+      if (method === 'server/discover') return response.writeHead(400).end();
+      if (id === undefined || session) response.writeHead(202).end();
+      if (id === undefined) return;
+      const stream = session ?? asStream(response);
+      if (params?.name === 'drop') return stream.write(': working\n\n', () => stream.destroy());
+      const result = {
+        initialize: {
+          protocolVersion: '2025-03-26',
+          capabilities: { tools: {} },
+          serverInfo: { name: 'plain', version: '1' },
+        },
+        'tools/list': { tools: ['fill', 'drop'].map((name) => ({ name, inputSchema: { type: 'object' } })) },
+      }[method] ?? { content: [{ type: 'text', text: '.'.repeat(params?.arguments?.bytes ?? 1) }] };
+      stream.write(`data: ${JSON.stringify({ jsonrpc: '2.0', id, result })}\n\n`);
+      return session ?? stream.end();
+    });
+  });
+  return { type, url };
+}
+
+describe.each(['sse', 'http'] as const)('a server of type %s', (type) => {
+  it('that is cut off in a write leaves its outcome unknown, and serves the next call', async () => {
+    const agent = await agentWith({ s: { ...(await plainServer(type)), timeout_ms: 15_000 } }, ['s.drop']);
+    await expect(agent.run('s.drop')).rejects.toThrow(/failed during the call.*unknown/);
+    expect(await agent.run('s.fill')).toEqual({ content: [{ type: 'text', text: '.' }] });
+  });
+
+  it('is held to a size for each reply, and not for all together', async () => {
+    const agent = await agentWith({ s: { ...(await plainServer(type)), timeout_ms: 15_000 } }, ['s.fill']);
+    for (let sent = 0; sent < 36; sent += 4) await agent.run('s.fill', { bytes: 4 * MIB });
+    await expect(agent.run('s.fill', { bytes: 33 * MIB })).rejects.toThrow('failed during the call');
   });
 });

@@ -13,7 +13,7 @@ export interface Wayward {
   /** Of every process that it has had. */
   pids(): number[];
   running(): number[];
-  /** From now on it does not have these tools. */
+  /** From now on it does not have these tools, or fails these methods. */
   hide(...tools: string[]): void;
 }
 

@@ -63,5 +63,6 @@ const METHODS = {
 for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params = {} } = JSON.parse(line);
   const result = MODE === 'silent' ? undefined : METHODS[method]?.(params);
-  if (result) send({ id, result });
+  if (hidden().includes(method)) send({ id, error: { code: -32603, message: 'Out of order.' } });
+  else if (result) send({ id, result });
 }
