@@ -61,6 +61,12 @@ function contract(open: () => Promise<Database>): void {
     ]);
   });
 
+  it("takes a silent worker's item before fresh ones", async () => {
+    await submit('a', 3);
+    await take();
+    expect(await take(Date.now() + store.LEASE_MS)).toMatchObject({ attempt: 2, item: { line: 1 } });
+  });
+
   it('gives teams equal shares, however many batches they have and however slow their items are', async () => {
     for (const team of ['slow', 'slow', 'slow', 'quick']) await submit(team, 10);
     const claim = store.createClaimer(db);

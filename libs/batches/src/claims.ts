@@ -46,6 +46,7 @@ export interface Settlement extends Partial<Progress> {
 type Candidate = Pick<BatchRow, 'id' | 'team' | 'caller' | 'status'> & {
   running: number;
   due: number | null;
+  firstLeaseEnd: number | null;
 };
 type Taken = Progress & { attempt: number; input: Uint8Array; output: Uint8Array | null };
 
@@ -66,6 +67,7 @@ export function createClaimer(db: Database): (now?: number) => Promise<Claim | u
     const batches = await db.all<Candidate>(
       `SELECT id, team, caller, status,
          (SELECT count(*) FROM batch_items WHERE batch_id = batches.id AND status = 'running') AS running,
+         (SELECT min(due_at) FROM batch_items WHERE batch_id = batches.id AND status = 'running') AS "firstLeaseEnd",
          (SELECT min(due_at) FROM batch_items WHERE batch_id = batches.id AND due_at IS NOT NULL) AS due
        FROM batches WHERE status IN ('running', 'cancelling')`,
     );
@@ -102,11 +104,13 @@ export function createClaimer(db: Database): (now?: number) => Promise<Claim | u
 }
 
 async function take(db: Database, batch: Candidate, now: number): Promise<Claim | undefined> {
+  // A dead worker's items go first, as they count against their team. Other retries go behind fresh items.
+  const orphans = (batch.firstLeaseEnd ?? Infinity) <= now ? `AND status = 'running'` : '';
   const row = await db.get<Taken>(
     `UPDATE batch_items SET status = 'running', due_at = ?, attempts = attempts + 1
      WHERE batch_id = ? AND line = (
-       SELECT line FROM batch_items WHERE batch_id = ? AND due_at <= ? ORDER BY due_at, line LIMIT 1
-       ${db.dialect === 'postgres' ? 'FOR UPDATE SKIP LOCKED' : ''})
+       SELECT line FROM batch_items WHERE batch_id = ? AND due_at <= ? ${orphans}
+       ORDER BY due_at, line LIMIT 1 ${db.dialect === 'postgres' ? 'FOR UPDATE SKIP LOCKED' : ''})
      RETURNING attempts AS attempt, setbacks, faults, failing_since AS "failingSince", writes,
        session_id AS "sessionId", input, output`,
     ...[now + LEASE_MS, batch.id, batch.id, now],

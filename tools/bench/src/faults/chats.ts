@@ -39,9 +39,9 @@ export class Chats {
   async lost(): Promise<string[]> {
     const lost: string[] = [];
     for (const [session, turns] of this.acknowledged) {
-      const [transcript] = await this.door.read<Transcript>(`/v1/sessions/${session}/export`);
+      const transcript = JSON.parse(await this.door.read(`/v1/sessions/${session}/export`)) as Transcript;
       const kept = new Set(
-        transcript?.turns.map(({ messages }) => `${messages[0]?.content}\n${messages.at(-1)?.content}`),
+        transcript.turns.map(({ messages }) => `${messages[0]?.content}\n${messages.at(-1)?.content}`),
       );
       for (const [request, answer] of turns) if (!kept.has(`${request}\n${answer}`)) lost.push(request);
     }

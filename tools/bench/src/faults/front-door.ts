@@ -28,11 +28,10 @@ export class FrontDoor {
   }
 
   /** Tries until it is answered. */
-  async read<Line>(path: string): Promise<Line[]> {
+  async read(path: string): Promise<string> {
     for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(200)) {
       try {
-        const lines = (await this.send(path)).split('\n').filter(Boolean);
-        return lines.map((line) => JSON.parse(line) as Line);
+        return await this.send(path);
       } catch (cause) {
         if (Date.now() > deadline) throw new Error(`${path} is not answered: ${messageOf(cause)}`, { cause });
       }

@@ -24,11 +24,15 @@ export class WatchedBatch {
   }
 
   async progress(): Promise<Progress> {
-    return (await this.door.read<Progress>(this.path))[0] as Progress;
+    return JSON.parse(await this.door.read(this.path)) as Progress;
   }
 
-  results(status?: string): Promise<Result[]> {
-    return this.door.read(`${this.path}/results${status ? `?status=${status}` : ''}`);
+  async results(status?: string): Promise<Result[]> {
+    const text = await this.door.read(`${this.path}/results${status ? `?status=${status}` : ''}`);
+    return text
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => JSON.parse(line) as Result);
   }
 
   async cancel(): Promise<void> {
