@@ -58,7 +58,9 @@ async function* takeTurn(parts: Parts, request: RunTurnRequest, call: Call): Eve
 
     const ending = yield* advanceOrStop(active, request);
     const explanation = request.explain ? explainTurn(active) : undefined;
-    const exchange = { request: request.text, attachments: request.attachments, answer: turn.answer };
+    // There is no knowing how much of a stopped answer the client has.
+    const answer = ending === Ending.CANCELLED ? '' : turn.answer;
+    const exchange = { request: request.text, attachments: request.attachments, answer };
     state.fingerprint = nextFingerprint(state.fingerprint, exchange);
     const forForks = request.sessionId
       ? {}

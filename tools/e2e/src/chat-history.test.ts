@@ -140,12 +140,12 @@ test('an edited answer, or a changed reply to a question, keeps the files made b
   expect(await say(...history, 'first, what is there?')).toContain('a.txt');
 });
 
-test('a conversation goes on after an answer was stopped, with its files', async () => {
+test('a conversation goes on after an answer was stopped, with all its files', async () => {
   const say = await frontEnd((await keeper()).env);
   const history = ['keep a.txt', await say('keep a.txt'), 'keep b.txt and stall'];
   history.push(await say.andStop(...history));
   // The stopped turn is saved a moment after the client has gone.
-  await expect.poll(() => say(...history, 'what is there?'), { timeout: 20_000 }).toContain('a.txt');
+  await expect.poll(() => say(...history, 'what is there?'), { timeout: 20_000 }).toMatch(/a\.txt.*b\.txt/s);
 });
 
 test('an answer that only looks like a list of files is read as any other', async () => {
