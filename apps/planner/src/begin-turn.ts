@@ -27,7 +27,7 @@ export async function beginOrResume(
     return { turn: saved, notice: unknownOutcomes(saved), begun: false };
   }
   if (saved) {
-    if (saved.pause) await withdrawApprovals(parts, caller, callsAwaitingApproval(saved));
+    if (saved.pause) await withdrawApprovals(parts, callsAwaitingApproval(saved));
     await session.save([closeTurn(state, saved)]);
   }
 

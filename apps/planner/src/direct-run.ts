@@ -30,6 +30,7 @@ async function run(parts: Parts, request: RunSkillRequest, call: Call, item: str
   const ref = refOf(skill);
   const args = checkCall(parts, entry, parseArguments(request.argumentsJson));
   const { byModel, sessionId } = request;
+  if (sessionId) checkSessionId(sessionId);
   if (request.dryRun) {
     const { ask } = await judge(parts, { skill, ref, direct: !byModel }, call);
     const plan = { dry_run: true, skill: skill.id, arguments: args, needs_approval: ask };
@@ -38,7 +39,7 @@ async function run(parts: Parts, request: RunSkillRequest, call: Call, item: str
 
   // A session is saved only if the call leaves files in it.
   const session = skill.workspace
-    ? await sessions.open(call.caller, checkSessionId(sessionId || randomUUID()), call.signal)
+    ? await sessions.open(call.caller, sessionId || randomUUID(), call.signal)
     : undefined;
   try {
     const workspace = session?.state ?? create(SessionSchema);

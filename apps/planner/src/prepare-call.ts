@@ -1,5 +1,6 @@
 import { toHermesError } from '@hermes/errors';
-import { CallState, Effect, type Skill, type SkillCall } from '@hermes/proto';
+import { isSensitive } from '@hermes/policy';
+import { CallState, Effect, type SkillCall } from '@hermes/proto';
 import { isOver, type ActiveTurn } from './active-turn.js';
 import { awaitsApproval } from './approvals/in-turn.js';
 import { bindArguments, type Question } from './bind-arguments.js';
@@ -44,7 +45,8 @@ export async function prepareCall(active: ActiveTurn, call: SkillCall): Promise<
     }
     if (isOver(call)) return undefined;
     if (turn.dryRun) {
-      const harmless = skill.effect === Effect.READ && !skill.state && !isSensitive(active, skill);
+      const harmless =
+        skill.effect === Effect.READ && !skill.state && !isSensitive(skill, parts.config.security);
       return harmless ? undefined : void skip(call, DRY_RUN);
     }
     await recallWrite(active, call, skill);
@@ -53,8 +55,4 @@ export async function prepareCall(active: ActiveTurn, call: SkillCall): Promise<
     signal.throwIfAborted();
     return void fail(call, toHermesError(error));
   }
-}
-
-function isSensitive({ parts }: ActiveTurn, { id, name }: Skill): boolean {
-  return parts.config.security.sensitive_skills.some((listed) => listed === id || listed === name);
 }

@@ -78,7 +78,7 @@ export async function runAgent(
       turn,
       await toEnd(turn, runModelLoop({ parts, caller, signal, session, turn, history: [], scope }, model)),
     );
-    if (turn.pause && !parent) await withdrawApprovals(parts, caller, callsAwaitingApproval(turn));
+    if (turn.pause && !parent) await withdrawApprovals(parts, callsAwaitingApproval(turn));
   } catch (error) {
     outer.throwIfAborted();
     const { code, message } = toHermesError(signal.aborted ? signal.reason : error);

@@ -64,6 +64,7 @@ export class CallWorkspace {
     const dropped: string[] = [];
     let [count, total] = [0, 0];
     await drainFolder(folder, async (found) => {
+      signal.throwIfAborted();
       const { path } = found;
       if (LITTER.test(path) && !unseen.has(path)) return;
       if (seesBin && inBin(path)) return void unseen.delete(path);

@@ -15,6 +15,8 @@ export interface Setup extends Omit<Launch, 'workFolder' | 'egress'> {
 export interface Enclosure {
   launch: Launch;
   egress?: Egress;
+  /** The working folder stays until this is done, even if the process ends meanwhile. */
+  withFolder: (work: (folder: string) => Promise<void>) => Promise<void>;
   /** Once the process has ended. Returns the refusals that nobody has taken. */
   close(): Promise<HermesError[]>;
 }
@@ -37,11 +39,14 @@ export async function openEnclosure(
     await rm(link, { force: true }).catch(() => {});
     await symlink(join(launch.packagesFolder, 'node_modules'), link, 'junction').catch(() => {});
   }
+  let working = Promise.resolve();
   return {
     launch,
     egress,
+    withFolder: (work) => (working = work(launch.workFolder)),
     async close() {
       egress?.close();
+      await working.catch(() => {});
       await scratch.remove(launch.workFolder);
       return egress?.takeDenials() ?? [];
     },

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { create } from '@bufbuild/protobuf';
 import { redactorOf } from '@hermes/audit';
 import { HermesError, toHermesError } from '@hermes/errors';
+import { checkNesting } from '@hermes/policy';
 import {
   Effect,
   ExecuteResponseSchema,
@@ -25,6 +26,8 @@ import { runProgram } from './run-program.js';
 import { MIN_SECRET_CHARS } from './secrets.js';
 import { isShellSkill, setupFor } from './setup.js';
 import type { Report, SkillRun } from './skill-run.js';
+
+const MAX_RESULT_DEPTH = 500;
 
 /** One call, from its request to a response that holds no secret. */
 export async function execute(
@@ -70,7 +73,7 @@ export async function execute(
   // The planner removes the secrets that it knows. Only this process knows those of a grant.
   const redactor = redactorOf(parts.platform);
   try {
-    const json = JSON.stringify(await parts.skills.hold(ref, deadline.signal, work));
+    const json = resultAsJson(await parts.skills.hold(ref, deadline.signal, work));
     response.outcome = { case: 'resultJson', value: grant?.secrets.length ? redactor.json(json) : json };
     if (granted && report.denials.length > 0) response.notices.push(adviceOn(granted, report.denials));
   } catch (error) {
@@ -105,6 +108,20 @@ async function run(parts: Parts, loaded: LoadedSkill, { access }: Granted, call:
   if (kind === 'command' || kind === 'shell') return runProgram(skill, setup, call, parts.scratch);
   const start = { ...call, setup, accessKey: access.key };
   return parts.pool.use(loaded, start, (sandbox) => runHandler(sandbox, setup.runner, call));
+}
+
+function resultAsJson(result: unknown): string {
+  try {
+    const json = JSON.stringify(result);
+    checkNesting(json, MAX_RESULT_DEPTH);
+    return json;
+  } catch {
+    // Far past the limit, it is `stringify` that throws.
+    throw new HermesError(
+      'too_large',
+      `The skill ran, but its result passed ${MAX_RESULT_DEPTH} levels of nesting.`,
+    );
+  }
 }
 
 function skillsPathOf({ platform, local }: Parts, { team, hash }: SkillRef): string | undefined {

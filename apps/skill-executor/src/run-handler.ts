@@ -4,7 +4,7 @@ import type { WarmSandbox } from './warm-sandbox.js';
 
 /** Calls a warm Node or Python handler. */
 export async function runHandler(
-  { host, enclosure: { launch } }: WarmSandbox,
+  { host, enclosure: { launch, withFolder } }: WarmSandbox,
   runner: Runner,
   run: SkillRun,
 ): Promise<unknown> {
@@ -20,18 +20,19 @@ export async function runHandler(
     run.report.started = true;
     return host.request({ op: 'call', arguments: run.args, context }, run.signal);
   };
-  if (!run.workspace) return call();
+  const { workspace } = run;
+  if (!workspace) return call();
 
   // A folder that could not be filled or emptied must not meet the next conversation.
   const discard = async (error: unknown): Promise<never> => {
     await host.stop();
     throw error;
   };
-  await run.workspace.fill(launch.workFolder).catch(discard);
+  await withFolder((folder) => workspace.fill(folder)).catch(discard);
   try {
     return await call();
   } finally {
     // What a killed handler left may be half written, so it is not kept.
-    if (host.alive) await run.workspace.collect(launch.workFolder).catch(discard);
+    if (host.alive) await withFolder((folder) => workspace.collect(folder)).catch(discard);
   }
 }

@@ -44,11 +44,12 @@ export function isRepeatable({ effect }: Skill): boolean {
   return effect === Effect.READ || effect === Effect.IDEMPOTENT;
 }
 
+const YES =
+  /^(?:(?:^|,? )(?:y|yes|yeah|yep|sure|ok|okay|approved?|go ahead|do it)){1,2}(?:,? please)?$|^(?:是|是的|好|好的|可以|同意|确认)$/i;
+const NO = /^(?:n|no|nope|no,? thanks|deny|cancel|stop|never ?mind|不|否|不要|取消|算了)$/i;
+
 /** Reads a person's reply to a request for approval. Anything but a plain yes or no is neither. */
 export function readApproval(reply: string): 'yes' | 'no' | undefined {
   const word = reply.trim().replace(/[.!。！]+$/, '');
-  if (/^(y|yes|yes,? please|ok|okay|approved?|go ahead|是|是的|好|好的|同意|确认)$/i.test(word)) return 'yes';
-  return /^(n|no|no,? thanks|deny|cancel|stop|never ?mind|不|否|不要|取消|算了)$/i.test(word)
-    ? 'no'
-    : undefined;
+  return YES.test(word) ? 'yes' : NO.test(word) ? 'no' : undefined;
 }

@@ -3,7 +3,7 @@ import { create, type MessageInitShape } from '@bufbuild/protobuf';
 import { loadConfig } from '@hermes/config';
 import { CallerSchema, Effect, SkillSchema } from '@hermes/proto';
 import { expect, test } from 'vitest';
-import { approvalRule, asSeenBy, checkNesting, isAllowed } from './index.js';
+import { approvalRule, asSeenBy, checkNesting, isAllowed, readApproval } from './index.js';
 
 const defaults = loadConfig({ file: devNull, dataDir: '/', env: {} }).config.security;
 type Security = Partial<typeof defaults>;
@@ -90,4 +90,13 @@ test('nesting is refused past its limit, and brackets in strings are not nesting
     checkNesting(`[${nested(99)},${nested(99)},${JSON.stringify(`\\"${nested(500)}`)}]`),
   ).not.toThrow();
   expect(() => checkNesting(`["\\\\",${nested(100)}]`)).toThrow('100 levels');
+});
+
+test('only a plain yes or no answers a question', () => {
+  const read = (...replies: string[]) => [...new Set(replies.map(readApproval))];
+  expect(read('y', ' Yes! ', 'sure', 'Yes, go ahead.', 'ok do it', 'yes please', '好的。')).toEqual(['yes']);
+  expect(read('No.', 'nope', 'no, thanks', '不要')).toEqual(['no']);
+  expect(read('', 'please', 'yes, but to Bob', 'sure?', 'not ok', "don't do it", 'yes\nno')).toEqual([
+    undefined,
+  ]);
 });

@@ -1,10 +1,14 @@
 import { constants } from 'node:fs';
 import { lstat, mkdir, open, readdir, rename, rmdir, symlink, unlink, writeFile } from 'node:fs/promises';
 import { dirname, join, sep } from 'node:path';
+import { HermesError } from '@hermes/errors';
 import { giveToSandbox } from './scratch.js';
 
 // A warm skill may still be running while its folder is filled or emptied, and could swap a folder
 // for a link to the host's files. So neither function ever follows a path that the skill can change.
+
+/** Each level holds a descriptor open. No path of a workspace is long enough to have more. */
+const MAX_DEPTH = 512;
 
 export type FolderFile =
   { path: string; content: Uint8Array } | { path: string; linkTo: string } | { path: string; folder: true };
@@ -50,6 +54,11 @@ export async function drainFolder(
   take: (found: Found) => Promise<void>,
   prefix = '',
 ): Promise<void> {
+  if (prefix.split('/').length - 1 > MAX_DEPTH)
+    throw new HermesError(
+      'too_large',
+      `The call's files were not kept: its folders passed ${MAX_DEPTH} levels.`,
+    );
   // Names are bytes: one that is not UTF-8 could not be found again from its text.
   const names = await readdir(folder, { encoding: 'buffer' });
   if (names.length === 0 && prefix) await take({ kind: 'empty folder', path: prefix });

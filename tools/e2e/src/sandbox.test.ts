@@ -122,3 +122,38 @@ test('a crash is reported, and the next call starts afresh', async () => {
   await expect(agent.run('frail', { die: true })).rejects.toThrow("The skill's process ended");
   expect(await agent.run('frail')).toBe('fine');
 });
+
+test('a handler that ends just after its reply loses no file', async () => {
+  const code = `import { writeFileSync } from 'node:fs';
+    export default () => {
+      for (let n = 0; n < 100; n++) writeFileSync(n + '.txt', 'file ' + n);
+      setTimeout(() => process.exit(1), 5);
+    };`;
+  const agent = await startAgent({ skills: [scratchFolder(nodeSkill('hasty', code, { workspace: true }))] });
+  expect((await agent.planner.runSkill({ skillId: 'hasty' }, ADMIN)).files).toHaveLength(100);
+});
+
+test('a result or folders nested too deeply are refused, with the limit', async () => {
+  const dig = `import { mkdirSync } from 'node:fs'; export default () => void mkdirSync('d/'.repeat(520), { recursive: true });`;
+  const nest = `({ n }) => JSON.parse('['.repeat(n) + ']'.repeat(n))`;
+  const run = { command: ['node', '-p', "'['.repeat(20000) + ']'.repeat(20000)"] };
+  const skills = {
+    ...nodeSkill('dig', dig, { workspace: true }),
+    ...nodeSkill('nest', nest),
+    ...nodeSkill('print', '', { run }),
+  };
+  const agent = await startAgent({ skills: [scratchFolder(skills)] });
+  expect(await agent.run('nest', { n: 500 })).toHaveLength(1);
+  await expect(agent.run('nest', { n: 501 })).rejects.toThrow('500 levels');
+  await expect(agent.run('print')).rejects.toThrow('500 levels');
+  await expect(agent.run('dig')).rejects.toThrow('512 levels');
+});
+
+test('a grant is revoked by the name that it was given by', async () => {
+  const agent = await startAgent();
+  const grants = createClient(GrantService, agent.transport);
+  await publish(agent, 'default', 'key', '() => 1', { secrets: ['KEY'] });
+  await grants.addGrant({ skillId: 'key' }, ADMIN);
+  await grants.revokeGrant({ skillId: 'key' }, ADMIN);
+  expect((await grants.listGrants({}, ADMIN)).grants).toEqual([]);
+});

@@ -34,7 +34,8 @@ export function createGrantService(platform: Platform): Service<typeof GrantServ
     async revokeGrant({ skillId }, { caller }) {
       requireRole(caller, 'admin', 'revoke a grant');
       await auditOf(platform).record(caller, 'grant', skillId, { action: 'revoke' });
-      if (await grants.revoke(skillId)) return {};
+      // As in a grant, a bare name that no local skill has is one of the caller's team.
+      if ((await grants.revoke(skillId)) || (await grants.revoke(`${caller.team}/${skillId}`))) return {};
       throw new HermesError('not_found', `${skillId} has no grant. "hsr skills grants" lists those that do.`);
     },
     async listGrants(_request, { caller }) {

@@ -75,7 +75,7 @@ export async function answerApprovals(
 }
 
 /** For a paused turn that the user has left. They would expire anyway, so a failure is no matter. */
-export async function withdrawApprovals(parts: Parts, _caller: Caller, calls: SkillCall[]): Promise<void> {
+export async function withdrawApprovals(parts: Parts, calls: SkillCall[]): Promise<void> {
   for (const { approvalId, state } of calls) {
     if (approvalId && state === CallState.PLANNED)
       await approvalsOf(parts.platform)
