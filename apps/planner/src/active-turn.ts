@@ -90,6 +90,7 @@ export function closeTurn(state: Session, turn: Turn): PastTurn {
     skillIds,
     usage,
     calls,
+    exchanges: turn.exchanges,
     endedAt: Date.now(),
   });
 }

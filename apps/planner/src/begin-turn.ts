@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { create } from '@bufbuild/protobuf';
 import { auditOf } from '@hermes/audit';
-import { TurnSchema, UsageSchema, type Caller, type RunTurnRequest, type Turn } from '@hermes/proto';
+import { ExchangeSchema, TurnSchema, UsageSchema, type Caller, type RunTurnRequest, type Turn } from '@hermes/proto';
 import type { OpenSession } from '@hermes/sessions';
 import { closeTurn } from './active-turn.js';
 import { withdrawApprovals } from './approvals/in-turn.js';
@@ -9,6 +9,9 @@ import type { Parts } from './parts.js';
 import { callsAwaitingApproval, takeReply } from './pause.js';
 import { unknownOutcomes } from './reports.js';
 import { matchRule } from './rule-turn.js';
+
+/** A question is asked again for as long as the answers do not fit. */
+const MOST_EXCHANGES = 100;
 
 /**
  * A saved turn goes on if the message answers its question, or repeats its request after a crash or a
@@ -62,6 +65,11 @@ async function goesOn(
   if (dryRun ? !saved.dryRun : saved.dryRun && text === saved.request) return false;
   if (!saved.pause) return text === saved.request || (text !== '' && text === saved.lastReply);
   const taken = await takeReply(parts, saved, text === saved.request ? '' : text, caller);
-  if (taken) saved.lastReply = text;
-  return taken;
+  if (!taken) return false;
+  saved.lastReply = text;
+  if (text !== '' && text !== saved.request) {
+    const exchange = create(ExchangeSchema, { question: saved.answer, reply: text, at: Date.now() });
+    saved.exchanges = [...saved.exchanges.slice(1 - MOST_EXCHANGES), exchange];
+  }
+  return true;
 }

@@ -1,5 +1,5 @@
 import { HermesError, toHermesError } from '@hermes/errors';
-import { fillReferences, missingFrom, namesIn, questionIn, repairArguments, schemaOf } from '@hermes/plans';
+import { fillReferences, missingFrom, namesIn, questionIn, repairArguments, schemaOf, withoutNulls } from '@hermes/plans';
 import { Effect, type Skill, type SkillCall } from '@hermes/proto';
 import { hashOf, schemaProblem } from '@hermes/skill-format';
 import type { ActiveTurn } from './active-turn.js';
@@ -30,7 +30,8 @@ export async function bindArguments(
   const words = wordsFor(turn);
   // A trigger's slots are the user's own words, in which nothing is a reference.
   const byModel = call !== turn.ruleCall;
-  const written = JSON.parse(call.argumentsJson) as Arguments;
+  // Before references are filled: a result's null must be refused, not widen the call by dropping a filter.
+  const written = withoutNulls(JSON.parse(call.argumentsJson) as Arguments, schema);
   const [open] = Object.entries(byModel ? written : {}).filter(
     ([name, value]) => questionIn(value) && !Object.hasOwn(call.answers, name),
   );

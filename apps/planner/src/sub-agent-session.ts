@@ -65,6 +65,18 @@ export function changes(before: Session['files'], after: Session['files']): [Ses
   return [changed, [...gone.keys()]];
 }
 
+/** An agent's session is never stored, so its own files, and tokens that no turn has taken over, would be on no record. */
+export async function settleUp({ sessions, logger }: Parts, agent: Skill, { turn, results, files }: Session, caller: Caller): Promise<void> {
+  const hashes = [...results, ...(agent.workspace ? [] : files)].map(({ hash }) => hash).filter(Boolean);
+  try {
+    if (turn?.usage) await sessions.addUsage(caller, turn.usage);
+    await sessions.releaseFiles(caller.team, hashes);
+  } catch (err) {
+    // Its work is done, and must not look failed for want of these.
+    logger.warn({ err }, "An agent's tokens and files were not recorded");
+  }
+}
+
 export function moveUsage(from: Turn, to: Turn): void {
   const usage = (to.usage ??= create(UsageSchema));
   for (const key of [

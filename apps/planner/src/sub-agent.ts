@@ -18,7 +18,7 @@ import { runModelLoop } from './model-loop.js';
 import type { Parts } from './parts.js';
 import { callsAwaitingApproval } from './pause.js';
 import { earlyEndReport, isUnknown, OUTCOME_UNKNOWN, progressOf } from './reports.js';
-import { changes, moveUsage, newSession, skillsOf, type Job } from './sub-agent-session.js';
+import { changes, moveUsage, newSession, settleUp, skillsOf, type Job } from './sub-agent-session.js';
 
 const MAX_DEPTH = 3;
 
@@ -89,6 +89,7 @@ export async function runAgent(
   } finally {
     release();
     keep();
+    if (!parent || !turn.pause) await settleUp(parts, skill, state, caller);
   }
   const changedFiles = skill.workspace ? state.files.filter(({ path }) => turn.madePaths.includes(path)) : [];
   return create(ExecuteResponseSchema, {

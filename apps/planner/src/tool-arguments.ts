@@ -37,6 +37,11 @@ export function stringIn(args: Arguments, name: string): string {
   throw new HermesError('invalid_arguments', `"${name}" is required, as a string.`);
 }
 
+/** What a call names its result, if anything. */
+export function nameIn({ as }: Arguments): string {
+  return typeof as === 'string' ? as.trim() : '';
+}
+
 /** Models also put a skill's arguments in a string, or beside `skill`. Either means one thing only. */
 export function runRequestOf(given: Arguments): RunRequest {
   const { as, after, priority, again, arguments: nested, ...others } = given;
@@ -48,7 +53,7 @@ export function runRequestOf(given: Arguments): RunRequest {
   return {
     id,
     args: objectIn(beside ? { ...others, after, priority } : (nested ?? {})),
-    name: typeof as === 'string' ? as.trim() : '',
+    name: nameIn({ as }),
     after: [plan.after].flat().filter((name): name is string => typeof name === 'string' && name !== ''),
     priority: Math.max(-MAX_PRIORITY, Math.min(MAX_PRIORITY, Math.trunc(Number(plan.priority)) || 0)),
     again: again === true,

@@ -9,7 +9,7 @@ import { findSkills, loadSkill, queryResult, requireSkill } from './look-up.js';
 import { failedTooOften, plannedIn, setReply } from './repeats.js';
 import { runPlan } from './run-plan.js';
 import { plannedCall } from './skill-call.js';
-import { argumentsOf, runRequestOf, stringIn, type RunRequest } from './tool-arguments.js';
+import { argumentsOf, nameIn, runRequestOf, stringIn, type RunRequest } from './tool-arguments.js';
 import { announcePlan } from './turn-events.js';
 
 /** Gives each call of one reply of the model its answer, unless the turn must pause. The reply's runs are one plan. */
@@ -95,7 +95,11 @@ async function planCall(
 /** A plan with a cycle or an unknown reference is refused whole. */
 function refusePlan(active: ActiveTurn, calls: ToolCall[]): boolean {
   const plan = plannedIn(calls);
-  const earlier = callsSoFar(active).filter((call) => call.name && !plan.includes(call));
+  // A call that was refused must not leave its name to an older result, which would be used in its place.
+  const refused = calls.filter(({ skillCall }) => !skillCall).map((call) => nameIn(argumentsOf(call)));
+  const earlier = callsSoFar(active).filter(
+    (call) => call.name && !plan.includes(call) && !refused.includes(call.name),
+  );
   const known = [...earlier.map(({ name }) => name), ...active.session.state.results.map(({ path }) => path)];
   const problem = planProblem(plan, known);
   for (const call of problem ? calls.filter(({ skillCall }) => skillCall) : []) {

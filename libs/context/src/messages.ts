@@ -62,7 +62,7 @@ export function importanceOfCall({ state }: SkillCall): number {
 }
 
 /** A finished turn as messages. Counts and importance follow from the text, so they are not stored. */
-export function messagesOf({ request, calls, answer, startedAt, endedAt }: PastTurn): Message[] {
+export function messagesOf({ request, exchanges, calls, answer, startedAt, endedAt }: PastTurn): Message[] {
   const message = (role: Message['role'], content: string, at: number, importance: number): Message => ({
     role,
     content,
@@ -74,6 +74,10 @@ export function messagesOf({ request, calls, answer, startedAt, endedAt }: PastT
   const ended = endedAt || startedAt;
   return [
     message('user', request, startedAt, asked),
+    ...exchanges.flatMap(({ question, reply, at }) => [
+      message('assistant', question, at, IMPORTANCE.answer),
+      message('user', reply, at, IMPORTANCE.request),
+    ]),
     ...calls.map((call) => message('tool', callLine(call), ended, importanceOfCall(call))),
     message('assistant', answer, ended, Math.min(asked, IMPORTANCE.answer)),
   ];

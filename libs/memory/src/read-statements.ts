@@ -15,20 +15,33 @@ const REMEMBER_AFTER =
 const QUESTION = /[?？]$|[吗呢][。]?$/;
 /** Where one sentence holds a second statement, or goes on to a request. */
 const CLAUSE = /,? (?:and|but) (?:that )?(?=(?:my|I)\b)|[,;] (?=(?:my|I)\b)|[，；](?:而且|并且|还有)?(?=我)/i;
-const THEN_A_REQUEST =
-  /,? (?:and then|and now|then|so|and) (?:please )?(?:find|tell|show|give|book|suggest|recommend|what|help|list|write|send|check)\b.*|，(?:然后|再)?(?:帮我|给我|请你|推荐).*/i;
+const ASKS = 'find|tell|show|give|book|suggest|recommend|what|help|list|write|send|check';
+const THEN_A_REQUEST = new RegExp(
+  String.raw`,? (?:and then|and now|then|so|and) (?:please )?(?:${ASKS})\b.*|，(?:然后|再)?(?:帮我|给我|请你|推荐).*`,
+  'i',
+);
+/** What follows a value that is said on the way to a request: "I live in Porto, book me a taxi". */
+const AFTER_A_VALUE = new RegExp(
+  String.raw`(?:[,;]|,? (?:and|so|but)) (?:(?:and|so|then|now) )*(?:${ASKS}|please|(?:can|could|would) you|how|where|which|I(?: need| want| would|'d))\b.*|，(?:所以|那么?|然后)?(?:帮|给我|请|麻烦|推荐|我[想要]).*`,
+  'i',
+);
+/** What comes after it is somebody else's text, handed over to be worked on. */
+const PASTE_BEGINS =
+  /[:：]$|^(?:```|>)|(?:\b(?:translate|summari[sz]e|proofread|rewrite|reply to)\b|翻译|总结|润色|改写)[^:：]{0,40}[:：]/i;
 /** "My sister is a doctor" and "my sister is thirty" both hold, so these make no topic by themselves. */
 const MANY_SIDED =
   /^(?:wife|husband|partner|son|daughter|mother|father|mom|dad|sister|brother|friend|boss|dog|cat|car|house|laptop|妻子|老婆|丈夫|老公|儿子|女儿|妈妈|爸爸|朋友|[姐妹哥弟]{2}|猫|狗)$/i;
 const PASSING =
   /\b(?:today|tonight|tomorrow|(?:this|next) (?:week(?:end)?|month|morning|afternoon|evening|\w+day))\b|今天|今晚|明天|后天|[这本下]个?(?:周|星期|月)/i;
 const STANDING =
-  /^(?:please )?(?:always|never|from now on|going forward|in (?:the )?future)\b|^请?你?(?:以后|今后|从现在(?:起|开始)|始终|永远|一律)/i;
+  /^(?:please )?(?:(?:always|never)(?! (?:mind|the|an?|been|seen|heard|had|thought)\b)|from now on|going forward|in (?:the )?future)\b|^请?你?(?:以后|今后|从现在(?:起|开始)|始终|永远|一律)/i;
 const LASTING =
   /^I(?:'m| am) (?:allergic|intolerant)\b|^I (?:really |usually |always )?(?:prefer|love|hate|dislike|never eat|don't eat|like) (?!(?:it|this|that|you|your|the|to know)\b)|^I have (?:an? |two |three |\d )(?:dog|cat|son|daughter|kid|child)|^我(?:对.+过敏|(?:比较|很|更|最|不)?喜欢(?![这那你它])|不能?吃)/i;
 /** What is said of "my …" in passing is more often about the task at hand than about the user. */
 const OF_THE_MOMENT =
   /\b(?:question|problem|issue|request|point|guess|answer|code|file|bad|mistake)\b|问题|意思|代码|文件/i;
+/** "My build is failing". In lower case, so that Beijing is none. */
+const A_STATE = /^(?:(?:still|so|too|very) )?(?:[a-z]+ing|late|broken|slow|down|stuck|wrong|empty|full|dead)\b/;
 
 /** What a message asks to have remembered. Empty if it asks for no such thing. */
 export function askedToRemember(message: string): Statement[] {
@@ -50,27 +63,31 @@ export function askedToRemember(message: string): Statement[] {
       const said = sentence.replace(REMEMBER_AFTER, '') || sentences[at - 1];
       return said ? readStatements(said) : [];
     }
+    if (PASTE_BEGINS.test(sentence)) break;
   }
   return [];
 }
 
 /** With no model: the lasting things that a message says of its writer. It errs towards leaving out. */
 export function lastingStatements(message: string): Statement[] {
-  return sentencesOf(message.replaceAll('’', "'"))
+  const sentences = sentencesOf(message.replaceAll('’', "'"));
+  const pasted = sentences.findIndex((sentence) => PASTE_BEGINS.test(sentence));
+  return (pasted < 0 ? sentences : sentences.slice(0, pasted))
     .filter((sentence) => !QUESTION.test(sentence) && sentence.length <= 300)
     .flatMap((sentence) =>
       readStatements(sentence.replace(/^(?:(?:hi|hello|hey|btw|by the way|also),? |你好，|对了，)+/i, '')),
     )
     .filter(({ topic, value }) =>
-      topic ? !OF_THE_MOMENT.test(topic) : LASTING.test(value) || STANDING.test(value),
+      topic ? !OF_THE_MOMENT.test(topic) && !A_STATE.test(value) : LASTING.test(value) || STANDING.test(value),
     )
-    .filter(({ subject }) => subject !== '');
+    .filter(({ subject }) => subject !== '')
+    .map((found) => (found.topic ? { ...found, value: found.value.replace(AFTER_A_VALUE, '') } : found));
 }
 
 /** A sentence as one statement or several. What fits no pattern is kept whole, with no topic. */
 export function readStatements(sentence: string): Statement[] {
   const text = sentence.trim().replace(/^[-*•] |[.!?。！]+$/g, '');
-  const clauses = text.split(CLAUSE);
+  const clauses = text.replace(/^(I .+? and) (?=work (?:at|for|as) |live in )/i, '$1 I ').split(CLAUSE);
   const apart = clauses.length > 1 && clauses.every(isAboutUser);
   return (apart ? clauses : [text])
     .filter((clause) => clause.trim())
@@ -90,7 +107,7 @@ function readClause(text: string): Statement {
     value,
   });
   for (const { names, said } of KNOWN_TOPICS) {
-    const value = said?.exec(text)?.slice(1).find(Boolean);
+    const value = said?.exec(text.replace(AFTER_A_VALUE, ''))?.slice(1).find(Boolean);
     if (value) return about(names[/\p{sc=Han}/u.test(text) ? 1 : 0] ?? '', value);
   }
   const [, whose, owner, topic, value] =

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Embedder } from '@hermes/embeddings';
 import { LRUCache } from 'lru-cache';
 import { FactIndex, type Evidence } from './fact-index.js';
@@ -8,6 +9,7 @@ import { encodeVectors, passagesOf } from './passages.js';
 const FACTS_IN_PROCESS = 100_000;
 /** Also the longest that another planner holds a copy of an erased user's facts, which it can no longer recall. */
 const KEPT_IN_PROCESS_MS = 10 * 60_000;
+const INDEXED_AT_ONCE = 200;
 const EMBEDDED_AT_ONCE = 16;
 /** How long a request waits for vectors before it goes by keywords. */
 const VECTOR_WAIT_MS = 2000;
@@ -103,7 +105,11 @@ export class Recall {
     if (copy.revision >= version.revision) return copy;
     const update = copy.updated.then(async () => {
       if (copy.revision >= version.revision) return;
-      for (const fact of await store.changedSince(owner, copy.revision)) copy.index.put(fact);
+      for (const [at, fact] of (await store.changedSince(owner, copy.revision)).entries()) {
+        copy.index.put(fact);
+        // Thousands take seconds, for which other users' turns must not stand still.
+        if (at % INDEXED_AT_ONCE === INDEXED_AT_ONCE - 1) await setImmediate();
+      }
       copy.revision = version.revision;
       // The cache weighs an entry only when it is new.
       if (this.copies.peek(name) === copy && this.copies.delete(name)) this.copies.set(name, copy);

@@ -29,6 +29,10 @@ test.each([
   ['帮我记一下，我的工号是A1024', '工号: A1024'],
   ['我对花生过敏，请记住。', '我对花生过敏'],
   ['记住以后都用中文回答', '[instruction] 以后都用中文回答'],
+  ['Remember that I live in Porto and work at Acme', 'home city: Porto', 'employer: Acme'],
+  ['Remember that I live in Porto, Portugal, book me a taxi', 'home city: Porto, Portugal'],
+  ['Remember that my rule is: if late, send a mail', 'my rule is: if late, send a mail'],
+  ['Summarise this mail:\nHi all,\nRemember to always copy Bob in.'],
   ['Remember when we talked about Rome?'],
   ['Do you remember my name?'],
   ["I can't remember it."],
@@ -46,6 +50,11 @@ test.each([
   ['From now on, use metric units.', '[instruction] From now on, use metric units'],
   ['你好，我住在成都。今天天气怎么样？', '居住地: 成都'],
   ['I like it! My question is simple. The build is red. Do not touch main.'],
+  ['My name is Ada and I need a report. I live in Beijing, so what is on', 'name: Ada', 'home city: Beijing'],
+  ['我住在北京，帮我查天气', '居住地: 北京'],
+  ['Call me a taxi. Never mind, I will walk. My build is failing. I work for 3 hours a day.'],
+  ['我叫外卖。叫我起床。'],
+  ['I live in Porto. Translate this: Hello. My name is Bob. Always sign as Bob.', 'home city: Porto'],
   ['哈哈，我喜欢这个。我的问题是怎么安装'],
 ])('with no model, what lasts of "%s"', (message, ...expected) => {
   expect(read(lastingStatements(message))).toEqual(expected);

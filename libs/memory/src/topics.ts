@@ -13,17 +13,17 @@ interface KnownTopic {
 export const KNOWN_TOPICS: KnownTopic[] = [
   {
     names: ['name', '名字', 'full name', '姓名'],
-    said: /^(?:call me|I(?:'m| am) called|I go by) (?!(?:back|at|on|when|if|later|tomorrow)\b)(.+)|^(?:我叫|叫我)(?![你他她了])(.{1,12})$/i,
+    said: /^(?:call me|I(?:'m| am) called|I go by) (?!(?:an?|the|back|at|on|in|after|before|when|if|now|later|today|tonight|tomorrow)\b)(.+)|^(?:我叫|叫我)(?![你他她了的个一去来]|外卖|起床|.{0,2}车)(.{1,12})$/i,
     cue: /\b(?:my name|who am I|call me|introduce me|sign (?:it|off))\b|我是谁|我叫|我的名字|称呼我|署名/i,
   },
   {
     names: ['home city', '居住地', 'city', 'location', 'home', 'residence', '城市', '所在城市'],
-    said: /^I(?:'m|'ve| am| have)?(?: now| just| recently| currently)? (?:live in|living in|based in|moved to) (.+?)(?: now)?$|^我(?:们|家)?(?:现在|目前|最近|已经|刚)?(?:住在|搬到了?|搬去了?)(.+?)了?$/i,
+    said: /^I(?:'m|'ve| am| have)?(?: now| just| recently| currently)? (?:live in|living in|based in|moved to(?! the [a-z]+ (?:step|page|one)\b)) (?!(?:an?|another) )(.+?)(?: now)?$|^我(?:们|家)?(?:现在|目前|最近|已经|刚)?(?:住在|搬到了?|搬去了?)(.+?)了?$/i,
     cue: /\b(?:I live|am I (?:based|living)|my (?:city|town|area)|near me|nearby|weather)\b|住在?哪|我.{0,4}城市|附近|天气/i,
   },
   {
     names: ['employer', '工作单位', 'company', 'workplace', '公司'],
-    said: /^I (?:now )?work (?:at|for) (?!night\b|home\b)(.+?)(?: now)?$|^我(?:现在|目前)?在(.+?)(?:工作|上班)了?$/i,
+    said: /^I (?:now )?work (?:at|for) (?!night\b|home\b|\d+ )(.+?)(?: now)?$|^我(?:现在|目前)?在(.+?)(?:工作|上班)了?$/i,
     cue: /\b(?:I work|my (?:company|employer))\b|哪.{0,3}(?:工作|上班)|我的?(?:公司|单位)/i,
   },
   {

@@ -3,5 +3,5 @@ export { intentOf } from './intent.js';
 export { inOrder, planProblem } from './order.js';
 export { select } from './paths.js';
 export { fillReferences, namesIn, questionIn } from './references.js';
-export { missingFrom, plainName, repairArguments, schemaOf, wordsOf } from './repair.js';
+export { missingFrom, plainName, repairArguments, withoutNulls, schemaOf, wordsOf } from './repair.js';
 export { fromWords } from './values.js';

@@ -31,6 +31,12 @@ export function missingFrom(args: Arguments, { required = [], properties = {} }:
   return required.filter((name) => args[name] === undefined && properties[name]?.default === undefined);
 }
 
+/** Many models write `null` for what they leave out. It stays where the parameter may take it. */
+export function withoutNulls(args: Arguments, { properties = {} }: JsonSchema): Arguments {
+  const takesNull = (name: string): boolean => [properties[name]?.type ?? 'null'].flat().includes('null');
+  return Object.fromEntries(Object.entries(args).filter(([name, value]) => value !== null || takesNull(name)));
+}
+
 /**
  * Changes what can mean one thing only. `doubts` has the parameters that could mean several, with
  * the choices. `files` is the workspace, for a call that only reads: a write may well mean a new file.

@@ -42,7 +42,10 @@ export class LessonStore {
     return this.#nextWrite;
   }
 
-  /** The next page of lessons, oldest first; empty when there are no more. Start from cursor 0. */
+  /**
+   * The next page of lessons, oldest first; empty when there are no more. Start from cursor 0.
+   * One with neither user nor query is a mark: all that its team has learned so far must be dropped.
+   */
   async after(cursor: number): Promise<{ lessons: LessonRecord[]; cursor: number }> {
     await this.#written();
     const page = 'SELECT * FROM routing_lessons WHERE number > ? ORDER BY number LIMIT ?';
@@ -60,7 +63,7 @@ export class LessonStore {
   /** Lessons hold the user's own words, so they leave no trace in SQLite's files either. */
   async erase({ team, user }: { team: string; user: string }): Promise<void> {
     await this.#written();
-    await this.#db.run('DELETE FROM routing_lessons WHERE team = ? AND "user" = ?', team, user);
+    await this.#db.transaction((sql) => remove(sql, team, user), { lock: 'add' });
     if (this.#db.dialect !== 'sqlite') return;
     await this.#db.run('VACUUM');
     await this.#db.all('PRAGMA wal_checkpoint(TRUNCATE)');
@@ -93,6 +96,20 @@ export class LessonStore {
   #written(): Promise<void> {
     return this.#nextWrite.catch(() => {}); // Those who added were told.
   }
+}
+
+/** A planner cannot take one lesson back. So it is told to start the team afresh, and the others' lessons follow again. */
+async function remove(sql: Sql, team: string, user: string): Promise<void> {
+  if (!(await sql.run('DELETE FROM routing_lessons WHERE team = ? AND "user" = ?', team, user))) return;
+  const insert = 'INSERT INTO routing_lessons (team, "user", query, expected, rejected)';
+  const mark = await sql.get<LessonRow>(`${insert} VALUES (?, '', '', '[]', '[]') RETURNING number`, team);
+  const older = 'FROM routing_lessons WHERE team = ? AND number < ?';
+  const values = [team, mark?.number ?? 0];
+  await sql.run(
+    `${insert} SELECT team, "user", query, expected, rejected ${older} AND query <> '' ORDER BY number`,
+    ...values,
+  );
+  await sql.run(`DELETE ${older}`, ...values);
 }
 
 async function write(sql: Sql, lessons: LessonRecord[]): Promise<void> {

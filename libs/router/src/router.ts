@@ -48,6 +48,12 @@ export class Router {
     this.#meanings?.noteLessons(added, dropped);
   }
 
+  /** Drops all that a team has taught. The stored vectors of those lessons go at the next `loadVectors`. */
+  unlearn(team: string): void {
+    this.#meanings?.noteLessons(undefined, this.#lessons.get(team)?.all ?? []);
+    this.#lessons.delete(team);
+  }
+
   /**
    * Fetches the stored vectors of skills that lack one, and computes those of new lessons. Returns how many
    * skills still wait for theirs. It costs nothing when none do, and routing goes on if it throws.

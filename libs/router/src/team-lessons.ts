@@ -123,6 +123,10 @@ export class TeamLessons {
     return likeness;
   }
 
+  get all(): Remembered[] {
+    return [...this.#byKey.values()];
+  }
+
   /** How likely the next request is to need a skill that has a lesson already (Good and Turing's estimate). */
   get familiarity(): number {
     let uses = 0;

@@ -5,7 +5,7 @@ import { PastTurnSchema, SessionSchema, type Caller } from '@hermes/proto';
 import type { Histories } from './history.js';
 import type { Live } from './live/live.js';
 import type { Lock } from './live/locks.js';
-import { decodeState, FORMAT_VERSION, keyOf } from './records.js';
+import { decodeState, fileHashesIn, FORMAT_VERSION, keyOf } from './records.js';
 import type { OpenSession } from './session-store.js';
 
 /** Loads a session whose lock has been taken, or begins it. */
@@ -24,6 +24,7 @@ export async function holdSession(
   /** The turns from number `savedTurns` on. After a save that failed, the next one carries them. */
   const unsaved: Uint8Array[] = [];
   let savedTurns = state.turnCount;
+  let hashesBefore = fileHashesIn(state);
   let lastSave: Promise<unknown> = Promise.resolve();
 
   return {
@@ -39,11 +40,13 @@ export async function holdSession(
       state.turnCount += finished.length;
       saved.savedAt = Math.max(saved.savedAt + 1, Date.now());
       const [head, change] = [{ ...state }, { ...saved, state: toBinary(SessionSchema, state) }];
+      const hashes = fileHashesIn(state);
       const saving = lastSave.then(async () => {
         const turns = unsaved.slice(0, head.turnCount - savedTurns);
-        if (!(await live.write(lock.token, { ...change, turns }, head))) {
+        if (!(await live.write(lock.token, { ...change, turns }, { head, hashes, hashesBefore }))) {
           throw new HermesError('conflict', 'Another process has taken over this session.');
         }
+        hashesBefore = hashes;
         savedTurns += unsaved.splice(0, turns.length).length;
       });
       lastSave = saving.catch(() => {});

@@ -13,6 +13,12 @@ interface Loose {
   due_at: number;
 }
 
+export async function releaseFiles(db: Database, team: string, hashes: string[]): Promise<void> {
+  const release = `INSERT INTO loose_files VALUES (?, ?, 0, ?, 0)
+    ON CONFLICT (team, hash) DO UPDATE SET aside = 0, due_at = excluded.due_at`;
+  for (const hash of hashes) await db.run(release, team, hash, Date.now());
+}
+
 /**
  * A team's sessions share bytes by hash, and one may be putting a deleted session's file again just now.
  * So the bytes are first set aside, where they can still be read, and are discarded only if no session

@@ -89,6 +89,8 @@ export interface SessionStore {
   eraseUser(owner: Owner): Promise<number>;
   /** Moves sessions on to the stages that are due. True if more may be. */
   age(rules: AgeRules): Promise<boolean>;
+  /** Has the bytes of these files removed in time, unless a session names them. */
+  releaseFiles(team: string, hashes: string[]): Promise<void>;
   /** Removes the bytes of files that only deleted sessions held. True if more may be due. */
   removeLooseFiles(files: FileBytes, most: number): Promise<boolean>;
   close(): Promise<void>;

@@ -9,7 +9,7 @@ import { Histories } from './history.js';
 import { noneInOutage } from './live/in-redis.js';
 import type { Live } from './live/live.js';
 import { Locks } from './live/locks.js';
-import { removeLooseFiles } from './loose-files.js';
+import { releaseFiles, removeLooseFiles } from './loose-files.js';
 import { decodeState, decodeTurn, keyOf, ownerKey } from './records.js';
 import type { SessionStore } from './session-store.js';
 
@@ -89,6 +89,7 @@ export function createSessions(db: Database, live: Live, logger: Logger): Sessio
       return rows.length;
     },
     age: (rules) => ageSessions({ db, live, logger, purge }, rules),
+    releaseFiles: (team, hashes) => releaseFiles(db, team, hashes),
     removeLooseFiles: (files, most) => removeLooseFiles(db, live, files, most),
     close: () => live.close(),
   };

@@ -7,7 +7,7 @@ import { runSkill } from '@hermes/scripted-model';
 import { scratchFolder } from '@hermes/testing';
 import Database from 'libsql';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { nodeSkill, scripted, startAgent } from './harness.js';
+import { hsr, nodeSkill, scripted, startAgent } from './harness.js';
 
 const ADA = { ...LOCAL_ADMIN, user: 'ada-lovelace', roles: [] };
 const BOB = { ...ADA, user: 'bob' };
@@ -180,6 +180,29 @@ test("erasure leaves nothing of a user's in memory's files, takes their sessions
   expect(onDisk('memory.db').match(/Zanzibar|Timbuktu|lovelace/)?.[0]).toBeUndefined();
   expect(onDisk('sessions.db').match(/Zanzibar|Timbuktu/)?.[0]).toBeUndefined();
   expect([(await list()).length, (await list(BOB)).length]).toEqual([0, 1]);
+});
+
+test("erasure takes a user's routing lessons out of every running planner, and spares others'", async () => {
+  const skills = [scratchFolder({ ...nodeSkill('alpha', '() => 1'), ...nodeSkill('beta', '() => 2') })];
+  const { agent, memory } = await setUp({ skills });
+  const other = await startAgent({ skills, dataDir: agent.dataDir });
+  for (const [caller, query, id] of [[ADA, 'zanzibar ferry', 'alpha'], [BOB, 'timbuktu caravan', 'beta']])
+    await agent.catalog.learn({ lessons: [{ query, expected: [id] }] }, { caller });
+  const best = async (query) => (await other.catalog.route({ query }, { caller: BOB })).ranked[0]?.id;
+  await vi.waitFor(async () => expect(await best('zanzibar ferry')).toBe('alpha'), PATIENCE);
+  await memory.eraseUser({ user: ADA.user }, { caller: ADA });
+  await vi.waitFor(async () => expect(await best('zanzibar ferry')).not.toBe('alpha'), PATIENCE);
+  expect(await best('timbuktu caravan')).toBe('beta');
+});
+
+test('asked to forget, it says that nothing was deleted, and the command does it', async () => {
+  const cwd = scratchFolder();
+  const memory = async (...args) => (await hsr(cwd, ['memory', ...args])).stdout;
+  const [{ id }] = JSON.parse(await memory('add', 'I live in Porto', '--json'));
+  expect((await hsr(cwd, ['ask', 'Forget where I live'])).stdout).toMatch(/^Nothing was deleted.*hsr memory forget/);
+  expect(await memory('forget', id)).toBe('Forgot home city: Porto\n');
+  expect(await memory('list', '--forgotten')).toMatch(new RegExp(`${id} .* forgotten +home city: Porto`));
+  expect(await memory('restore', id)).toBe('Restored home city: Porto\n');
 });
 
 test('memories are listed, added, forgotten and restored over HTTP', async () => {

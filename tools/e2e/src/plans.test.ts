@@ -1,8 +1,10 @@
 import { LOCAL_ADMIN } from '@hermes/gateway';
-import { Ending } from '@hermes/proto';
+import { Ending, SessionService } from '@hermes/proto';
+import { createClient } from '@hermes/rpc';
 import { callTool, runPlan, runSkill } from '@hermes/scripted-model';
+import { sessionsOf } from '@hermes/sessions';
 import { scratchFolder } from '@hermes/testing';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { apiSkills } from './api-skills.js';
 import { scripted, startAgent } from './harness.js';
 
@@ -54,6 +56,19 @@ async function setUp(apis, script, env = {}) {
 }
 
 describe('a plan', () => {
+  test("does not fall back on an older result of a refused call's name", async () => {
+    const save = { skill: 'save', arguments: { text: '{{result:notes}}' } };
+    const { ask, names, replies } = await setUp({ look: {}, save: WRITE }, [
+      runPlan({ skill: 'look', as: 'notes' }),
+      'Read.',
+      runPlan({ skill: 'no-such-skill', as: 'notes' }, save),
+      'Failed.',
+    ]);
+    await ask('read the old notes');
+    await ask('save the new notes');
+    expect([names(), replies()[1]]).toEqual([['look'], expect.stringContaining('No result is named "notes"')]);
+  });
+
   test('passes data between skills outside the prompt, and the answer names what it rests on', async () => {
     const { ask, sent, model } = await setUp(
       {
@@ -238,6 +253,26 @@ describe('a plan', () => {
 });
 
 describe('parameters', () => {
+  test('a null from the model counts as left out, but one from a result is refused', async () => {
+    const parameters = { type: 'object', properties: { city: { type: 'string' }, days: { type: 'integer', default: 1 } } };
+    const { ask, sent, replies } = await setUp({ look: { parameters }, none: { answer: () => ({ city: null }) } }, [
+      runSkill('look', { city: null, days: null }),
+      runPlan({ skill: 'none', as: 'n' }, { skill: 'look', arguments: { city: '{{result:n.city}}' } }),
+      'Done.',
+    ]);
+    await ask();
+    expect(sent).toEqual([['look', { days: 1 }], ['none', {}]]);
+    expect(replies().at(-1)).toContain('"city" must be string');
+  });
+
+  test('the question and its answer stay in the transcript', async () => {
+    const { ask, agent } = await setUp({ look: {} }, [runSkill('look', { city: '{{ask:Which city?}}' }), 'Sunny.']);
+    await ask('the weather');
+    await ask('Oslo');
+    const { turns } = await createClient(SessionService, agent.transport).getSession({ id: 'test' }, { caller: LOCAL_ADMIN });
+    expect(turns[0].messages.filter(({ role }) => role !== 'tool').map(({ content }) => content)).toEqual(['the weather', 'Which city?', 'Oslo', 'Sunny.']);
+  });
+
   const BOOK = {
     ...WRITE,
     ...needs({ seats: { type: 'integer' }, day: { type: 'string', format: 'date' } }),
@@ -290,6 +325,15 @@ describe('parameters', () => {
 });
 
 describe('results and failures', () => {
+  test('a turn that runs out of quota says what was done, and what to do next', async () => {
+    const { ask, names } = await setUp({ save: WRITE }, [runSkill('save')], { HERMES_SECURITY_LIMITS_KEY_TOKENS_PER_DAY: '1' });
+    expect(await ask('do it', { caller: { ...LOCAL_ADMIN, keyId: 'k' } })).toMatchObject({
+      ending: Ending.REFUSED,
+      text: expect.stringMatching(/^I was not allowed to finish.*Done: save\. Not done: .*Ask an administrator/),
+    });
+    expect(names()).toEqual(['save']);
+  });
+
   test('a large result is an outline, whose handle is queried and passed on in a later turn', async () => {
     const query = (path) => callTool('load_skill', { skill: 'rows', file: `.results/1-1.json#${path}` });
     const { ask, replies, sent } = await setUp(
@@ -405,6 +449,16 @@ describe('a sub-agent', () => {
     await expect(stage.agent.run('helper', { task: 'again' })).rejects.toThrow(
       /only a conversation.*Done: save\. Not done: wipe/,
     );
+  });
+
+  test('called directly, has its tokens counted and leaves no stored result behind', async () => {
+    const { agent } = await setUp({ helper: agentOf(['rows']), rows: { answer: () => ROWS } }, scripts([], [runSkill('rows')]));
+    await agent.run('helper', { task: 'count' });
+    const sessions = sessionsOf(agent.platform);
+    expect((await sessions.tokenUsage({ since: 0 }))[0].promptTokens).toBeGreaterThan(0);
+    const setAside = vi.fn();
+    await sessions.removeLooseFiles({ setAside }, 10);
+    expect(setAside).toHaveBeenCalledOnce();
   });
 
   test("works on its caller's files", async () => {

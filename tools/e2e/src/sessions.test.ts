@@ -1,10 +1,11 @@
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { createServer } from 'node:http';
 import { LOCAL_ADMIN } from '@hermes/gateway';
 import { Ending } from '@hermes/proto';
-import { runSkill } from '@hermes/scripted-model';
+import { runPlan, runSkill } from '@hermes/scripted-model';
 import { scratchFolder } from '@hermes/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { apiSkills } from './api-skills.js';
 import { hsr, nodeSkill, scripted, startAgent, startHsr } from './harness.js';
 
 const BOOK = nodeSkill('book', '({ seats, city }) => ({ summary: `${seats + 0} seats in ${city}` })', {
@@ -123,4 +124,30 @@ describe('with a model', () => {
       expect(sent).toBe(expected);
     },
   );
+
+  test("after a crash within a sub-agent's plan, its finished write is not sent again, and the rest goes on", async () => {
+    const looks = new EventEmitter();
+    const agent = { instructions: 'You are the helper.', skills: ['pay', 'look', 'mail'] };
+    const { files, sent } = await apiSkills({
+      helper: { effect: 'write', run: { agent } },
+      pay: { effect: 'write', answer: () => ({ receipt: 'R7' }) },
+      look: { answer: () => (sent.length === 2 ? new Promise(() => looks.emit('begun')) : {}) },
+      mail: { effect: 'write' },
+    });
+    const plan = runPlan(
+      { skill: 'pay', as: 'paid' },
+      { skill: 'look', as: 'seen', after: ['paid'] },
+      { skill: 'mail', arguments: { text: '{{result:paid.receipt}}' }, after: ['seen'] },
+    );
+    const model = await scripted([runSkill('helper', { task: 'pay' }), plan, 'Paid.', 'Done.']);
+    const cwd = scratchFolder();
+    const args = ['ask', 'pay the bill', '--session', 's', '--skills', scratchFolder(files)];
+
+    const crashing = startHsr(cwd, args, { ...model.env, TMPDIR: cwd });
+    await once(looks, 'begun');
+    crashing.child.kill('SIGKILL');
+    await crashing.done;
+    expect((await hsr(cwd, args, model.env)).stdout).toMatch(/^Done\./);
+    expect(sent).toEqual([['pay', {}], ['look', {}], ['look', {}], ['mail', { text: 'R7' }]]);
+  });
 });

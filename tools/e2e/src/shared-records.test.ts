@@ -69,7 +69,7 @@ function contract(two) {
     const blue = async () => (await replay(store)).filter(({ team }) => team === 'blue');
     expect(await blue()).toHaveLength(2);
     await store.erase({ team: 'blue', user: 'ana' });
-    expect(await blue()).toEqual([lesson('blue', 'same', 'bo')]);
+    expect(await blue()).toMatchObject([{ user: '', query: '' }, lesson('blue', 'same', 'bo')]);
   });
 
   test('written examples are kept by content hash', async () => {

@@ -12,12 +12,11 @@ import {
   type Statement,
 } from '@hermes/memory';
 import type { Model } from '@hermes/model';
-import { quotasOf } from '@hermes/policy';
 import type { Caller } from '@hermes/proto';
 import { isSmallTalk } from '@hermes/router';
 import type { Parts } from '../parts.js';
 import { isSecret } from './allowed.js';
-import { sideCall } from './side-call.js';
+import { backgroundCall } from './side-call.js';
 
 const MESSAGE_CHARS = 1000;
 const MOST_MESSAGES = 200;
@@ -85,13 +84,12 @@ async function askModel(
   messages: Said[],
   signal: AbortSignal,
 ): Promise<Found[]> {
-  await quotasOf(parts.platform).checkTokens(caller);
   const known = await memoryOf(parts.platform).store.list(caller, { limit: TOPICS_SHOWN });
   const request = extractionRequest(
     messages.map(({ text }) => text),
     known.filter(({ kind }) => kind !== 'lesson'),
   );
-  const { text } = await sideCall(parts, model.background, request, { caller, signal });
+  const text = await backgroundCall(parts, model, request, { caller, signal });
   // With no message named it counts as of the first, so that it cannot replace anything said later.
   return readExtraction(text).map(({ message = 1, ...found }) => ({
     ...found,

@@ -19,6 +19,9 @@ const FOLLOW_UP_BYTES = 24;
 const ASKS_OF_SELF =
   /^(?:wh(?:at|ere|o|en|ich)|how old|do you (?:know|remember))\b.*\b(?:I|me|my)\b|^[^我]{0,6}我.*(?:什么|哪|谁|多[少大]|几)/is;
 
+const ASKS_TO_FORGET =
+  /^(?:(?:please|can you|could you) )*forget (?:about )?(?:my|(?:that|what|where|who|everything|all)\b.{0,30}\b(?:I|me|my))\b|^请?你?(?:帮我)?忘[记掉]我/i;
+
 const outageOf = shared(() => ({ until: 0 }));
 
 /**
@@ -29,7 +32,7 @@ export async function* answerFromMemory(active: ActiveTurn): Events<Ending | und
   const { parts, turn, caller, session } = active;
   if (turn.steps.length > 0) return undefined;
   const asked = askedToRemember(turn.request);
-  const outcome = asked.length > 0 ? await remember(active, asked) : '';
+  const outcome = asked.length > 0 ? await remember(active, asked) : howToForget(parts, turn.request);
   const recalled =
     outcome && !parts.model
       ? []
@@ -94,6 +97,14 @@ async function remember({ parts, caller, turn, session }: ActiveTurn, asked: Sta
     parts.logger.warn({ err }, 'A memory could not be written');
     return refusal(chinese ? '记忆暂时无法使用，请稍后再试。' : 'Memory cannot be reached; try again later.');
   }
+}
+
+/** Only the user deletes a memory, by its id. Left to itself, a model would say that it had forgotten. */
+function howToForget({ config }: Parts, request: string): string {
+  if (config.memory.long_term_store === 'none' || !ASKS_TO_FORGET.test(request.trim())) return '';
+  return inChinese(request)
+    ? '长期记忆没有删除任何内容。请用 "hsr memory list" 查看，再用 "hsr memory forget ID" 删除。'
+    : 'Nothing was deleted from long-term memory. "hsr memory list" shows it, and "hsr memory forget ID" deletes one.';
 }
 
 async function recall({ parts, caller, turn, history }: ActiveTurn): Promise<Fact[]> {

@@ -13,7 +13,7 @@ import {
 import { CallerSchema } from '@hermes/proto';
 import type { Parts } from '../parts.js';
 import { isSecret } from './allowed.js';
-import { sideCall } from './side-call.js';
+import { backgroundCall } from './side-call.js';
 
 const EXPIRE_EVERY_MS = 3_600_000;
 /** Each may cost a model call. The rest wait for the next run. */
@@ -57,7 +57,7 @@ async function lessonOf(parts: Parts, owner: Owner, setback: Setback, signal: Ab
   signal.throwIfAborted();
   try {
     return model
-      ? (await sideCall(parts, model.background, lessonRequest(setback), { caller, signal })).text
+      ? await backgroundCall(parts, model, lessonRequest(setback), { caller, signal })
       : setback.account;
   } catch (err) {
     signal.throwIfAborted();

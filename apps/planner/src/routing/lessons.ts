@@ -53,7 +53,10 @@ export class LessonFollower {
     for (;;) {
       const { lessons, cursor } = await store.after(this.cursor);
       if (lessons.length === 0) return;
-      for (const lesson of lessons) router.learn(lesson);
+      for (const lesson of lessons) {
+ if (lesson.user || lesson.query) router.learn(lesson);
+ else router.unlearn(lesson.team);
+}
       this.cursor = cursor;
       onLearned();
     }

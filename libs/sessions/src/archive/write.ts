@@ -1,5 +1,6 @@
 import type { Sql } from '@hermes/database';
 import type { Caller, PastTurn } from '@hermes/proto';
+import type { Known } from '../live/live.js';
 import { decodeState, decodeTurn, fileHashesIn, keyOf, type Change } from '../records.js';
 import { wordsOf } from './read.js';
 import { addTokens } from './token-totals.js';
@@ -19,9 +20,9 @@ interface Before {
  * Call in a transaction that no other writer of the session can enter. A change may come twice, late,
  * or after its session was deleted, and then does nothing.
  */
-export async function writeSession(sql: Sql, change: Change): Promise<void> {
+export async function writeSession(sql: Sql, change: Change, known?: Known): Promise<void> {
   const { key, uid, savedAt } = change;
-  const state = decodeState(change.state);
+  const state = known?.head ?? decodeState(change.state);
   const caller = state.caller as Caller;
   let before = await sql.get<Before>(
     'SELECT uid, saved_at, turn_count, state FROM sessions WHERE key = ?',
@@ -55,8 +56,8 @@ export async function writeSession(sql: Sql, change: Change): Promise<void> {
     }
   }
 
-  const hashes = fileHashesIn([state, turns]);
-  const noted = fileHashesIn(hashes.size > 0 && before && decodeState(before.state));
+  const hashes = fileHashesIn(turns, new Set(known?.hashes ?? fileHashesIn(state)));
+  const noted = known?.hashesBefore ?? fileHashesIn(hashes.size > 0 && before && decodeState(before.state));
   for (const hash of hashes) {
     if (noted.has(hash)) continue;
     await sql.run(

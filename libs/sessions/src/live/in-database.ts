@@ -47,11 +47,11 @@ export function liveInDatabase(db: Database, leaseMs: number): Live {
     unlock,
     load: (key) => readSession(db, key),
     turns: ({ uid }, from, to) => readTurns(db, uid, from, to),
-    write: (token, change) =>
+    write: (token, change, known) =>
       db.transaction(async (sql) => {
         // This holds the lock's row to the end, so nobody takes over in the middle.
         const held = (await renew(sql, { key: change.key, token })) > 0;
-        if (held) await writeSession(sql, change);
+        if (held) await writeSession(sql, change, known);
         return held;
       }),
     idWithFingerprint: (owner, fingerprint) => findByFingerprint(db, owner, fingerprint),

@@ -60,7 +60,7 @@ export function liveInRedis(options: ArchiverOptions, leaseMs: number): Live {
       const live = String(liveUid) === uid ? found.filter((turn) => turn !== null) : [];
       return [...(await readTurns(db, uid, from, to - live.length)), ...live];
     },
-    write: (token, change, head) => save(token, change, head, head.turnCount - change.turns.length),
+    write: (token, change, { head }) => save(token, change, head, head.turnCount - change.turns.length),
     async idWithFingerprint(owner, fingerprint) {
       const id = await redis.ask((client) =>
         client.get(redis.name('fingerprint', keyOf(owner, fingerprint))),

@@ -7,7 +7,15 @@ export interface Lease {
   token: string;
 }
 
-export type Head = Pick<Session, 'id' | 'caller' | 'turnCount' | 'firstTurnInContext' | 'fingerprint'>;
+export type Head = Pick<Session, 'id' | 'caller' | 'turnCount' | 'firstTurnInContext' | 'fingerprint' | 'turn'>;
+
+/** What a session's holder knows of its change, which spares decoding it again. */
+export interface Known {
+  head: Head;
+  /** Of the files that the state names, and that the state before it named. */
+  hashes: Set<string>;
+  hashesBefore: Set<string>;
+}
 
 /**
  * Where sessions in use are locked and kept: Redis, or the archive's own database. A lease that has run out
@@ -23,7 +31,7 @@ export interface Live {
   load(key: string, token?: string): Promise<SavedSession | undefined>;
   turns(session: SavedSession, from: number, to: number): Promise<Uint8Array[]>;
   /** False if another has taken the lock. */
-  write(token: string, change: Change, head: Head): Promise<boolean>;
+  write(token: string, change: Change, known: Known): Promise<boolean>;
   idWithFingerprint(owner: Owner, fingerprint: string): Promise<string | undefined>;
 
   /** Brings the archive up to date for the keys that begin so; with none, for what this process has released. */
