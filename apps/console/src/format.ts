@@ -21,13 +21,13 @@ export function percent(share: number): string {
 }
 
 export function duration(ms: number): string {
-  if (ms >= 1000) return `${(ms / 1000).toFixed(1)} s`;
+  if (ms >= 1000) return `${Number((ms / 1000).toFixed(1))} s`;
   return `${ms < 10 ? ms.toFixed(1) : Math.round(ms)} ms`;
 }
 
 export function bytes(size: number): string {
   const power = Math.min(3, Math.floor(Math.log2(size || 1) / 10));
-  return `${Number((size / 1024 ** power).toFixed(1))} ${['B', 'KiB', 'MiB', 'GiB'][power]}`;
+  return `${Number((size / 1024 ** power).toFixed(1))}\u00a0${['B', 'KiB', 'MiB', 'GiB'][power]}`;
 }
 
 export function relative(at: number): string {

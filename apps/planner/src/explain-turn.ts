@@ -38,11 +38,14 @@ function considered({
     if (route?.selected.includes(id))
       return `It is among the best ${topK} matches, and over the threshold of ${threshold}.`;
     if (offered.includes(id)) return 'The model looked it up, or it was already in use.';
+    if (!ranked.some((skill) => skill.id === id)) return 'The model asked for it by name.';
     return confidence < threshold
       ? `It is under the threshold of ${threshold}.`
       : `It is outside the best ${topK} matches.`;
   };
-  return [...new Set([...(ruled ? [ruled] : []), ...ranked.map(({ id }) => id), ...offered])].map((id) => {
+  return [
+    ...new Set([...(ruled ? [ruled] : []), ...ranked.map(({ id }) => id), ...offered, ...turn.skillIds]),
+  ].map((id) => {
     const confidence = id === ruled ? 1 : (route?.ranked.find((skill) => skill.id === id)?.confidence ?? 0);
     return { id, confidence, selected: id === ruled || offered.includes(id), why: whyOf(id, confidence) };
   });

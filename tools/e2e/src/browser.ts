@@ -34,18 +34,14 @@ export interface OpenConsole {
 /** The built `hsr serve`, and a tab on it. The test fails if the page throws, breaks its policy or asks another host. */
 export async function openConsole(
   browser: Browser,
-  { skills, env = {} }: { skills?: Record<string, string>; env?: Record<string, string> } = {},
+  { skills = [], env = {} }: { skills?: string[]; env?: Record<string, string> } = {},
 ): Promise<OpenConsole> {
   const cwd = scratchFolder();
-  const server = startHsr(
-    cwd,
-    ['serve', '--port', '0', ...(skills ? ['--skills', scratchFolder(skills)] : [])],
-    {
-      HERMES_SECURITY_AUTO_APPROVE: '',
-      HERMES_SKILLS_SANDBOX: String(SANDBOX['a sandbox']),
-      ...env,
-    },
-  );
+  const server = startHsr(cwd, ['serve', '--port', '0', ...skills.flatMap((path) => ['--skills', path])], {
+    HERMES_SECURITY_AUTO_APPROVE: '',
+    HERMES_SKILLS_SANDBOX: String(SANDBOX['a sandbox']),
+    ...env,
+  });
   const [, url = ''] = await server.printed(/Listening on (http:[^"]+)/);
   const page = await browser.newPage({ viewport: { width: 1360, height: 850 }, reducedMotion: 'reduce' });
   const faults: string[] = [];

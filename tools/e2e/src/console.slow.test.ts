@@ -123,7 +123,7 @@ suiteThatNeeds(CHROMIUM, 'the console', () => {
     const model = await scripted(
       ['a', 'b', 'c'].flatMap((table) => [runSkill('drop', { table }), `Over: ${table}.`]),
     );
-    const { page } = await openConsole(browser, { skills: files, env: model.env });
+    const { page } = await openConsole(browser, { skills: [scratchFolder(files)], env: model.env });
     const card = page.getByRole('group', { name: 'Approval' });
 
     await ask(page, 'drop table a');
@@ -167,7 +167,7 @@ suiteThatNeeds(CHROMIUM, 'the console', () => {
     ].join('\n\n');
     const model = await scripted([markup]);
     const { page, url } = await openConsole(browser, {
-      skills: guide('widget', `A widget ${tag}`, markup),
+      skills: [scratchFolder(guide('widget', `A widget ${tag}`, markup))],
       env: model.env,
     });
     const expectText = async (): Promise<void> => {
@@ -203,12 +203,12 @@ suiteThatNeeds(CHROMIUM, 'the console', () => {
       name: `report-${i}`,
       description: `Make report ${i}.`,
     }));
-    const skills = {
-      'reports.jsonl': catalog.map((skill) => JSON.stringify(skill)).join('\n'),
+    const file = join(scratchFolder({ 'reports.json': JSON.stringify(catalog) }), 'reports.json');
+    const folder = scratchFolder({
       ...guide('water-plants', 'Look after the greenhouse.', 'Use the green can.'),
-      'odd/skill.yaml': 'name: odd\ndescription: Has a stray field.\ncolour: red\n',
-    };
-    const { page } = await openConsole(browser, { skills });
+      'odd/skill.yaml': 'name: odd\n',
+    });
+    const { page } = await openConsole(browser, { skills: [file, folder] });
     const { keyboard } = page;
     const rows = page.getByRole('table', { name: 'Skills' }).getByRole('link');
     const press = async (target: Locator) => (await tabTo(page, target), keyboard.press('Enter'));

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import { href, setParams, useAddress } from '../address.js';
 import { useLoad } from '../load.js';
 import { useStore } from '../store.js';
@@ -10,13 +10,13 @@ import { Empty, Loaded } from '../ui/states.js';
 import { Composer } from './composer.js';
 import { conversationOf, type Conversation } from './conversation.js';
 import { Downloads } from './downloads.js';
+import { useFollowing } from './following.js';
 import { Inspector } from './inspector.js';
 import { TurnView } from './turn-view.js';
 import { Welcome } from './welcome.js';
 
 /** As in chat.css. */
 const WIDE = matchMedia('(min-width: 1100px)');
-const NEAR_END_PX = 80;
 
 export function ChatPage(): VNode {
   const { session = '' } = useAddress().params;
@@ -32,14 +32,7 @@ function Chat({ conversation }: { conversation: Conversation }): VNode {
   const [picked, setPicked] = useState<number>();
   const inspected = picked === undefined ? (wide ? turns.at(-1) : undefined) : turns[picked - earlier];
 
-  const scroller = useRef<HTMLDivElement>(null);
-  const following = useRef(true);
-  useLayoutEffect(() => {
-    const box = scroller.current as HTMLDivElement;
-    const observer = new ResizeObserver(() => following.current && box.scrollTo(0, box.scrollHeight));
-    observer.observe(box.firstElementChild as Element);
-    return () => observer.disconnect();
-  }, []);
+  const { scroller, following } = useFollowing();
 
   const send = (text: string): void => {
     following.current = true;
@@ -63,13 +56,7 @@ function Chat({ conversation }: { conversation: Conversation }): VNode {
             </a>
           )}
         </div>
-        <div
-          class="turns"
-          ref={scroller}
-          onScroll={({ currentTarget: box }) =>
-            (following.current = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX)
-          }
-        >
+        <div class="turns" ref={scroller}>
           <div>
             {earlier > 0 && <Action run={() => conversation.showEarlier()}>Show earlier turns</Action>}
             {files.length > 0 && (
@@ -103,6 +90,9 @@ function Chat({ conversation }: { conversation: Conversation }): VNode {
       </div>
       {wide && (
         <aside aria-label="Behind this turn" tabindex={0}>
+          <div class="talk-head">
+            <span class="muted small clamp">{inspected?.request}</span>
+          </div>
           {inspected ? (
             <Inspector turn={inspected} />
           ) : (

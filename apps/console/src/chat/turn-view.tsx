@@ -30,6 +30,15 @@ export function TurnView({ turn, conversation, isLast, inspected, onInspect, chi
           </span>
         ))}
       </div>
+      {turn.between?.map(
+        ({ role, content }) =>
+          content &&
+          (role === 'user' ? (
+            <p class="request verbatim">{content}</p>
+          ) : (
+            <p class="answer verbatim">{content}</p>
+          )),
+      )}
       {steps.length > 0 && (
         <ul class="row" aria-label="Skill calls">
           {steps.map((step) => (
@@ -40,7 +49,9 @@ export function TurnView({ turn, conversation, isLast, inspected, onInspect, chi
         </ul>
       )}
       <div class="answer" aria-live="polite" aria-busy={state === 'running'}>
-        {answer && <Markdown text={answer} breaks />}
+        {/* A question about approval quotes arguments, which Markdown would alter. */}
+        {answer &&
+          (approvalIds.length > 0 ? <p class="verbatim">{answer}</p> : <Markdown text={answer} breaks />)}
         {state === 'running' && <span class="working" role="img" aria-label="Working" />}
       </div>
       {made.length > 0 && <Downloads sessionId={conversation.sessionId} paths={made} />}

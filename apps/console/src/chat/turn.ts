@@ -1,9 +1,18 @@
-import type { PlanStep, RunTurnResponse, TranscriptTurn, TurnExplanation, Usage } from '@hermes/proto';
+import type {
+  PlanStep,
+  RunTurnResponse,
+  TranscriptMessage,
+  TranscriptTurn,
+  TurnExplanation,
+  Usage,
+} from '@hermes/proto';
 
 /** A message and what came of it, whether it is streaming now or was read from a session. */
 export interface Turn {
   request: string;
   attached: string[];
+  /** In a stored turn, the questions that it paused on, and the replies. */
+  between?: TranscriptMessage[];
   answer: string;
   steps: PlanStep[];
   /** "rule" or "model", if known. */
@@ -33,9 +42,10 @@ export function newTurn(request: string, attached: string[]): Turn {
 
 export function storedTurn({ messages, attachedPaths, ...stored }: TranscriptTurn): Turn {
   const { steps, skillIds, usage, explanation } = stored;
-  const said = (by: string): string => messages.find(({ role }) => role === by)?.content ?? '';
-  const turn = newTurn(said('user'), attachedPaths);
-  return { ...turn, answer: said('assistant'), steps, skillIds, usage, explanation, state: 'over' };
+  const [request, ...between] = messages.filter(({ role }) => role !== 'tool');
+  const answer = between.pop()?.content ?? '';
+  const turn = newTurn(request?.content ?? '', attachedPaths);
+  return { ...turn, between, answer, steps, skillIds, usage, explanation, state: 'over' };
 }
 
 export function changesBy({ event }: RunTurnResponse, turn: Turn): Partial<Turn> {

@@ -13,6 +13,9 @@ import { PagedTable, type Column } from '../ui/table.js';
 
 const KINDS =
   'approval batch call decision gap grant intent key memory plan policy publish release result session trust';
+/** For the one line that stands for a record: hashes and ids are left out, and these come first. */
+const OPAQUE = /^\w*[0-9a-f-]{16}$/;
+const TELLING = ['outcome', 'arguments'];
 const TIME = new Intl.DateTimeFormat('en', { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23' });
 
 type Entry = Record<'at' | 'kind' | 'team' | 'user' | 'key_id' | 'trace_id' | 'subject', string> & {
@@ -94,7 +97,8 @@ async function verify(): Promise<string> {
 
 function Details({ seq, at, team, user, subject, detail, key_id: key, trace_id: trace }: Entry): VNode {
   const gist = Object.entries(detail)
-    .filter(([name, value]) => value !== '' && typeof value !== 'object' && !/hash|digest|_id$/.test(name))
+    .filter(([, value]) => value !== '' && typeof value !== 'object' && !OPAQUE.test(String(value)))
+    .sort(([a], [b]) => Number(TELLING.includes(b)) - Number(TELLING.includes(a)))
     .map(([name, value]) => `${name}: ${value}`);
   return (
     <details>

@@ -1,6 +1,7 @@
 import type { Memory } from '@hermes/proto';
 import type { VNode } from 'preact';
 import { href, useAddress } from '../address.js';
+import { capital } from '../format.js';
 import { PAGE_SIZE, usePages } from '../load.js';
 import { memory } from '../services.js';
 import { Action } from '../ui/actions.js';
@@ -16,7 +17,8 @@ const COLUMNS: Column<Memory>[] = [
   ['Kind', ({ kind, reason }) => <Badge>{reason || kind}</Badge>, 'extra'],
   [
     'Source',
-    ({ source, sessionId: session }) => (session ? <a href={href('chat', { session })}>{source}</a> : source),
+    ({ source, sessionId: session }) =>
+      session ? <a href={href('chat', { session })}>{capital(source)} in a session</a> : capital(source),
     'extra muted',
   ],
   ['When', ({ at, forgottenAt }) => <When at={forgottenAt || at} />, 'extra muted'],

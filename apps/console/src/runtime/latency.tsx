@@ -20,7 +20,8 @@ export function Latency({ recorded }: { recorded?: RecordedUse }): VNode {
             'Stage',
             ({ name, failures }) => (
               <div class="row">
-                {capital(name)} {failures > 0 && <Badge tone="bad">{whole(failures)} failed</Badge>}
+                {capital(name.replaceAll('_', ' '))}{' '}
+                {failures > 0 && <Badge tone="bad">{whole(failures)} failed</Badge>}
               </div>
             ),
             'wide',

@@ -11,35 +11,34 @@ import { Residents, Tiers } from './tiers.js';
 import { Tokens } from './tokens.js';
 
 export function RuntimePage(): VNode {
-  const { isAdmin } = useCaller();
-  const about = isAdmin
-    ? 'All teams and all replicas, kept up to date.'
-    : 'Your own use. Admins also see the tiers and latency.';
-  return (
-    <Page title="Runtime" about={about}>
-      {isAdmin && <Stats />}
+  return useCaller().isAdmin ? (
+    <Everything />
+  ) : (
+    <Page title="Runtime" about="Your own use. Admins also see the tiers and latency.">
       <Approvals />
-      <div class="split even">
-        <Tokens />
-        <Batches />
-      </div>
+      <Tokens />
+      <Batches />
     </Page>
   );
 }
 
-function Stats(): VNode {
+function Everything(): VNode {
   const load = useLoad((signal) => stats.getStats({}, signal), [], REFRESH_MS);
+  const { data } = load;
   return (
-    <Loaded load={load}>
-      {(data) => (
+    <Page title="Runtime" about="All teams and all replicas, kept up to date.">
+      <Loaded load={load}>{(loaded) => <Tiers stats={loaded} />}</Loaded>
+      <Approvals />
+      <div class="split even">
         <div class="stack">
-          <Tiers stats={data} />
-          <div class="split even">
-            <Latency recorded={data.recorded} />
-            <Residents stats={data} />
-          </div>
+          <Tokens />
+          {data && <Latency recorded={data.recorded} />}
         </div>
-      )}
-    </Loaded>
+        <div class="stack">
+          <Batches />
+          {data && <Residents stats={data} />}
+        </div>
+      </div>
+    </Page>
   );
 }

@@ -1,49 +1,72 @@
 import type { GetStatsResponse } from '@hermes/proto';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { bytes, counted, percent, total, whole } from '../format.js';
+import { bytes, counted, percent, short, total, whole } from '../format.js';
 import { Card } from '../ui/layout.js';
 import { Bar, SkillLink } from '../ui/marks.js';
 import { Empty } from '../ui/states.js';
 import { Table } from '../ui/table.js';
 
-const RESIDENTS_SHOWN = 7;
+const RESIDENTS_SHOWN = 10;
+
+interface Figure {
+  share?: number;
+  of: string;
+}
 
 export function Tiers({ stats }: { stats: GetStatsResponse }): VNode {
-  const { tiers, cache, residentSkills, skills } = stats;
+  const { tiers, cache, residentSkills, skills, recorded } = stats;
   const { memoryCalls = 0, cacheCalls = 0, storeCalls = 0, residentBytes = 0, budgetBytes = 0 } = tiers ?? {};
+  const { savedTokens = 0, promptTokens = 0, turns = 0 } = recorded ?? {};
   const all = total([memoryCalls, cacheCalls, storeCalls]);
+  const hits = (calls: number): Figure =>
+    all ? { share: calls / all, of: `of ${counted(all, 'call')}` } : { of: 'no calls yet' };
+  const saved: Figure =
+    savedTokens > 0
+      ? { share: savedTokens / (savedTokens + promptTokens), of: `over ${counted(turns, 'turn')}` }
+      : { of: 'none yet' };
   const filled = (used: number, budget: number): string =>
     bytes(used) + (budget ? ` of ${bytes(budget)}` : '');
-  const tile = (name: string, calls: number, holds: string): VNode => (
-    <section class="card padded tile" aria-label={`${name} tier`}>
-      <h2>{name} tier</h2>
-      <p>
-        <strong>{all ? percent(calls / all) : '–'}</strong>{' '}
-        <span class="muted">
-          {all ? `hit rate, ${whole(calls)} of ${counted(all, 'call')}` : 'no calls yet'}
-        </span>
-      </p>
-      <Bar parts={[[all && calls / all, 'accent']]} />
-      <p class="muted small">{holds}</p>
-    </section>
-  );
   return (
     <div class="tiles">
-      {tile(
-        'Memory',
-        memoryCalls,
-        `${counted(residentSkills, 'skill')} · ${filled(residentBytes, budgetBytes)}`,
-      )}
-      {tile(
-        'Cache',
-        cacheCalls,
-        cache
-          ? `${counted(cache.entries, 'item')} · ${filled(cache.bytes, cache.budgetBytes)}`
-          : 'Its contents are not reported',
-      )}
-      {tile('Store', storeCalls, `${counted(skills, 'skill')} in the catalog`)}
+      <Tile
+        name="Memory tier"
+        {...hits(memoryCalls)}
+        note={`${counted(residentSkills, 'skill')} · ${filled(residentBytes, budgetBytes)}`}
+      />
+      <Tile
+        name="Cache tier"
+        {...hits(cacheCalls)}
+        note={
+          cache
+            ? `${counted(cache.entries, 'item')} · ${filled(cache.bytes, cache.budgetBytes)}`
+            : 'Its contents are not reported'
+        }
+      />
+      <Tile name="Store tier" {...hits(storeCalls)} note={`${counted(skills, 'skill')} in the catalog`} />
+      <Tile
+        name="Tokens saved"
+        {...saved}
+        note={
+          savedTokens > 0
+            ? `About ${short(savedTokens)}, with ${short(promptTokens)} sent`
+            : 'Against sending every skill'
+        }
+      />
     </div>
+  );
+}
+
+function Tile({ name, share, of, note }: Figure & { name: string; note: string }): VNode {
+  return (
+    <section class="card padded tile" aria-label={name}>
+      <h2>{name}</h2>
+      <p>
+        <strong>{share === undefined ? '–' : percent(share)}</strong> <span class="muted">{of}</span>
+      </p>
+      <Bar parts={[[share ?? 0, 'accent']]} />
+      <p class="muted small">{note}</p>
+    </section>
   );
 }
 
@@ -65,7 +88,7 @@ export function Residents({ stats: { residents, executors } }: { stats: GetStats
       {residents.length > RESIDENTS_SHOWN && (
         <div class="card-foot">
           <button class="button quiet" onClick={() => setAll(!all)}>
-            {all ? 'Show fewer' : `Show ${residents.length}`}
+            {all ? 'Show fewer' : `Show all ${residents.length}`}
           </button>
         </div>
       )}

@@ -13,8 +13,8 @@ const KINDS = {
   mcp: 'MCP tool',
 };
 
-export function kindOf({ run }: Skill): string {
-  return run.case ? KINDS[run.case] : 'Instructions';
+export function kindOf({ run, hasInstructions }: Skill): string {
+  return run.case ? KINDS[run.case] : hasInstructions ? 'Instructions' : 'No handler';
 }
 
 export function EffectBadge({ skill: { effect } }: { skill: Skill }): VNode | null {

@@ -9,7 +9,7 @@ import { Empty, Loaded } from '../ui/states.js';
 import { Table } from '../ui/table.js';
 import { WhyNot } from './why-not.js';
 
-const RANKED = 15;
+const RANKED = 10;
 
 export function PlaygroundPage(): VNode {
   const { q = '', skill = '' } = useAddress().params;
@@ -21,7 +21,6 @@ export function PlaygroundPage(): VNode {
       </div>
       {q.trim() ? (
         <div class="split even">
-          <Ranking query={q} />
           <Card title="Why was my skill not used?">
             {skill.trim() ? (
               <WhyNot query={q} id={skill.trim()} />
@@ -31,6 +30,7 @@ export function PlaygroundPage(): VNode {
               </Empty>
             )}
           </Card>
+          <Ranking query={q} />
         </div>
       ) : (
         <div class="card">

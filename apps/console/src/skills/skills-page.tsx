@@ -82,7 +82,7 @@ function Catalog({ query, troubled }: { query: string; troubled: boolean }): VNo
       {problems.length > 0 && (
         <Caution>
           <details open={troubled}>
-            <summary>{counted(problems.length, 'file')} could not be loaded</summary>
+            <summary>{counted(problems.length, 'problem')} in loading skills</summary>
             <Warnings list={problems} />
           </details>
         </Caution>

@@ -39,6 +39,12 @@ export function Caution({ children }: { children: ComponentChildren }): VNode {
 export function Loaded<T>(props: { load: Load<T>; children: (data: T) => ComponentChildren }): VNode {
   const { data, error, busy, reload } = props.load;
   if (error?.code === 'forbidden') return <Empty title="Not available to you">{error.message}</Empty>;
+  if (error?.code === 'not_found')
+    return (
+      <Empty icon="search" title="Not found">
+        {error.message}
+      </Empty>
+    );
   if (error && !busy) return <Problem message={error.message} retry={reload} />;
   if (data === undefined) {
     return (
