@@ -21,7 +21,8 @@ async function writeAtOnce(database: Record<string, string>): Promise<void> {
   expect((await commands).map(({ code }) => code)).toEqual([0, 0, 0]);
   await agent.close();
 
-  const records = 3 + 2 * calls;
+  // The server's policy, three keys, and each call with its result.
+  const records = 1 + 3 + 2 * calls;
   const { stdout } = await hsr(cwd, ['audit', 'verify', '--json'], env);
   expect(JSON.parse(stdout)).toMatchObject({ ok: true, records });
   expect(readFileSync(env.HERMES_SECURITY_AUDIT_LOG_PATH, 'utf8').match(/\n/g)).toHaveLength(records);
