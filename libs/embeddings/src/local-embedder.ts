@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { HermesError, messageOf } from '@hermes/errors';
+import { untilAborted } from '@hermes/rpc';
 import { normalize, type Embedder, type EmbedOptions, type TextKind } from './embedder.js';
 import { modelFiles, type ModelSource } from './model-files.js';
 
@@ -47,7 +48,7 @@ export class LocalEmbedder implements Embedder {
         }),
     );
     this.#draining ??= this.#drain();
-    return untilAborted(Promise.all(vectors), signal);
+    return signal ? untilAborted(Promise.all(vectors), signal) : Promise.all(vectors);
   }
 
   async close(): Promise<void> {
@@ -101,13 +102,4 @@ export class LocalEmbedder implements Embedder {
     if (cause instanceof HermesError) return cause;
     return new HermesError('unavailable', `The model ${this.model} failed: ${messageOf(cause)}`, { cause });
   }
-}
-
-function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  if (!signal) return work;
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason as Error);
-    signal.addEventListener('abort', abort, { once: true });
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }

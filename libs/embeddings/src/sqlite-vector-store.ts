@@ -8,13 +8,20 @@ const WANTED = 'FROM vectors WHERE model = ? AND hash IN (SELECT value FROM json
 
 export class SqliteVectorStore implements VectorStore {
   readonly #db: Sqlite;
+  readonly #sql;
 
   constructor(file: string) {
     this.#db = openSqlite(file, MIGRATIONS);
+    this.#sql = {
+      get: this.#db.prepare(`SELECT hash, vector ${WANTED}`),
+      stored: this.#db.prepare(`SELECT hash ${WANTED}`),
+      put: this.#db.prepare('INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)'),
+      delete: this.#db.prepare(`DELETE ${WANTED}`),
+    };
   }
 
   async get(model: string, hashes: string[]): Promise<Map<string, Float32Array>> {
-    const rows = this.#db.prepare(`SELECT hash, vector ${WANTED}`).all(model, JSON.stringify(hashes));
+    const rows = this.#sql.get.all(model, JSON.stringify(hashes));
     return new Map(
       (rows as { hash: string; vector: ArrayBuffer }[]).map(({ hash, vector }) => [
         hash,
@@ -24,22 +31,21 @@ export class SqliteVectorStore implements VectorStore {
   }
 
   async missing(model: string, hashes: string[]): Promise<string[]> {
-    const rows = this.#db.prepare(`SELECT hash ${WANTED}`).all(model, JSON.stringify(hashes));
+    const rows = this.#sql.stored.all(model, JSON.stringify(hashes));
     const stored = new Set((rows as { hash: string }[]).map(({ hash }) => hash));
     return hashes.filter((hash) => !stored.has(hash));
   }
 
   async put(model: string, vectors: Map<string, Float32Array>): Promise<void> {
-    const insert = this.#db.prepare('INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)');
     this.#db
       .transaction(() => {
-        for (const [hash, vector] of vectors) insert.run(model, hash, toBytes(vector));
+        for (const [hash, vector] of vectors) this.#sql.put.run(model, hash, toBytes(vector));
       })
       .immediate();
   }
 
   async delete(model: string, hashes: string[]): Promise<void> {
-    this.#db.prepare(`DELETE ${WANTED}`).run(model, JSON.stringify(hashes));
+    this.#sql.delete.run(model, JSON.stringify(hashes));
   }
 
   async close(): Promise<void> {

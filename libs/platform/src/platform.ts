@@ -51,7 +51,12 @@ export function openPlatform(options: PlatformOptions, peers: Transport): Platfo
       .catch((err: unknown) => options.logger.warn({ err }, 'A part did not close cleanly'));
   async function closeAll(): Promise<void> {
     while (parts.length > 0) await close(parts.pop());
-    for (const backend of [...backends.values()].reverse()) await close(backend);
+    // One that is closing may still open another.
+    for (let closed = 0; closed < backends.size;) {
+      const open = [...backends.values()].slice(closed);
+      closed += open.length;
+      for (const backend of open.reverse()) await close(backend);
+    }
     await close(databases);
   }
 
