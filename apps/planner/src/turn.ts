@@ -57,7 +57,7 @@ async function* takeTurn(parts: Parts, request: RunTurnRequest, call: Call): Eve
     if (begun && turn.ruleCall) yield announcePlan(active, [turn.ruleCall]);
 
     const ending = yield* advanceOrStop(active, request);
-    const explanation = request.explain ? explainTurn(active) : undefined;
+    const explanation = request.explain ? await stage('explain', async () => explainTurn(active)) : undefined;
     // There is no knowing how much of a stopped answer the client has.
     const answer = ending === Ending.CANCELLED ? '' : turn.answer;
     const exchange = { request: request.text, attachments: request.attachments, answer };

@@ -17,7 +17,8 @@ test('a line has the id of its own trace, whoever reads the generator that wrote
     for (let i = 0; i < 2; i++) yield logger.child({ i }).info(await setImmediate(name));
   }
   const read = async (name) => {
-    for await (const _ of streamInTrace({ traceId: name }, steps(name))) logger.info('reader');
+    const stream = streamInTrace({ traceId: name }, steps(name));
+    while (!(await stream.next()).done) logger.info('reader');
   };
   await inTrace({ traceId: 'reader' }, () => Promise.all(['a', 'b'].map(read)));
   logger.info('none');

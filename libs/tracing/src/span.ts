@@ -5,7 +5,7 @@ import { currentTrace, inTrace, newTraceId, streamInTrace, type TraceContext } f
 /** Every stage, in the order of a turn. They are labels of a metric, so the list is closed. */
 export const STAGES = [
   ...['request', 'turn', 'call', 'proxy', 'open_session', 'recall', 'route', 'compact', 'model'],
-  ...['skill', 'execute', 'load', 'start_sandbox', 'save_session', 'index'],
+  ...['skill', 'execute', 'load', 'start_sandbox', 'explain', 'save_session', 'index'],
 ] as const;
 
 export type StageName = (typeof STAGES)[number];

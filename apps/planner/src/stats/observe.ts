@@ -62,7 +62,7 @@ export function observeSkill(
       const response = await send();
       const { outcome, tier, stages } = response;
       span?.note({ tier: tier ? Tier[tier].toLowerCase() : undefined });
-      span?.adopt(stages.map(({ $typeName: _, $unknown: __, ...record }) => record));
+      span?.adopt(stages.map((given) => ({ ...given, $typeName: undefined })));
       if (outcome.case === 'failure') span?.fail(outcome.value.code);
       else succeeded = true;
       return response;
