@@ -25,7 +25,11 @@ export function announcePlan(active: ActiveTurn, calls: SkillCall[]): TurnEvent 
   return { case: 'plan', value: { source, steps } };
 }
 
-export function finishedEvent(active: ActiveTurn, ending: Ending, explanation?: TurnExplanation): TurnEvent {
+export function finishedEvent(
+  active: ActiveTurn,
+  ending: Ending,
+  explanation?: TurnExplanation,
+): TurnEvent & { case: 'finished' } {
   const { session, turn } = active;
   const calls = callsOf(turn);
   return {

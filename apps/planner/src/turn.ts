@@ -12,6 +12,7 @@ import { answerFromMemory } from './memory/in-turn.js';
 import { runModelLoop } from './model-loop.js';
 import type { Parts } from './parts.js';
 import { prepareContext } from './prepare-context.js';
+import { answeredBy, replayOf } from './replay.js';
 import { dryRunReport, earlyEndReport } from './reports.js';
 import { runRule, suggestSkills } from './rule-turn.js';
 import { catchUpSessions } from './sessions/lifecycle.js';
@@ -34,6 +35,8 @@ async function* takeTurn(parts: Parts, request: RunTurnRequest, call: Call): Eve
   );
   try {
     const { state } = session;
+    const replay = replayOf(state, request);
+    if (replay) return yield* replay;
     // A paused turn takes an empty message as the sign to look for approvals that were given elsewhere.
     if (
       request.text.trim() === '' &&
@@ -65,6 +68,7 @@ async function* takeTurn(parts: Parts, request: RunTurnRequest, call: Call): Eve
     const forForks = request.sessionId
       ? {}
       : { fingerprint: state.fingerprint, files: state.files, loaded: state.loaded };
+    state.answered = answeredBy(active, request, ending);
     const closed = ending === Ending.PAUSED ? [] : [{ ...closeTurn(state, turn), explanation, ...forForks }];
     await stage('save_session', () => session.save(closed));
     noteEnding(active, ending);

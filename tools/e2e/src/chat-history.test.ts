@@ -3,6 +3,7 @@ import { haveServer, startPostgres } from '@hermes/services';
 import { scratchFolder, suiteThatNeeds } from '@hermes/testing';
 import OpenAI from 'openai';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { openDoor } from './door.js';
 import { nodeSkill, scripted, startAgent } from './harness.js';
 
 const COUNTER = 'let n = 0; export default () => `run ${++n}`;';
@@ -163,4 +164,24 @@ suiteThatNeeds({ PostgreSQL: haveServer('postgres') }, 'with no shared disk', ()
     expect(await (await frontEnd(env))('mail it')).toBe('run 1');
     expect(await (await frontEnd(env))('mail it')).toContain('not run again');
   });
+});
+
+test('with an idempotency key, a message whose answer was lost repeats no write and approves nothing new', async () => {
+  const model = await scripted([runSkill('wipe'), runSkill('mail'), 'Both are done.']);
+  const door = await openDoor({ skills: [scratchFolder(SKILLS)], env: model.env });
+  const say = async (content, key) => {
+    const headers = { 'x-session-id': 's', 'idempotency-key': key };
+    const { body } = await door.as()(
+      '/v1/chat/completions',
+      { messages: [{ role: 'user', content }] },
+      headers,
+    );
+    return body.choices[0].message.content;
+  };
+  expect(await say('clean up and tell them', '1')).toContain('wipe');
+  const second = await say('yes', '2');
+  expect(second).toContain('mail');
+  expect(await say('yes', '2')).toBe(second);
+  for (let again = 0; again < 2; again++) expect(await say('yes', '3')).toBe('Both are done.');
+  expect(model.requests).toHaveLength(3);
 });

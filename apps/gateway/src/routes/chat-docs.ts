@@ -47,6 +47,8 @@ export const CHAT_DOC = documented({
   summary: "Take a turn in OpenAI's format, or slim a request's own tools",
   headers: {
     'X-Session-Id': 'Has the server keep the history under this id, so only the new message is sent.',
+    'Idempotency-Key':
+      "With X-Session-Id, makes a retry of the session's last message get the same answer, and run nothing.",
   },
   body: chatBody,
   reply: [completion, 'text/event-stream'],

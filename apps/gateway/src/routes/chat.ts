@@ -44,7 +44,11 @@ export function addChatRoutes(app: FastifyInstance, door: Door): void {
   app.post('/v1/chat/completions', CHAT_DOC, async (request, reply) => {
     if (bringsTools(request.body)) return proxyChat(door, request.body, reply);
     const body = checked(chatBody, request.body);
-    const turn = { ...turnRequestOf(body.messages, sessionIdOf(request)), dryRun: body.dry_run ?? false };
+    const turn = {
+      ...turnRequestOf(body.messages, sessionIdOf(request)),
+      dryRun: body.dry_run ?? false,
+      idempotencyKey: String(request.headers['idempotency-key'] ?? ''),
+    };
     const head = { id: `chatcmpl-${randomUUID()}`, created: now(), model: body.model ?? agent.id };
     if (!body.stream) {
       let content = '';
