@@ -9,7 +9,7 @@ import type { SkillIndex } from '@hermes/skill-index';
 import type { SkillUsage } from '@hermes/skill-usage';
 import type { Logger } from '@hermes/telemetry';
 import type { FileBytes } from '@hermes/workspace';
-import type { Catalog } from './catalog.js';
+import type { Catalog } from './catalog/catalog.js';
 
 /** The caller of work that the runtime does for itself. */
 export const RUNTIME = create(CallerSchema, { team: 'default', user: 'runtime' });

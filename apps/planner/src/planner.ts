@@ -3,15 +3,15 @@ import type { CatalogService, PlannerService } from '@hermes/proto';
 
 import type { Service } from '@hermes/rpc';
 import { workspacePath } from '@hermes/workspace';
-import { CatalogFeed, type FeedOptions } from './catalog-feed.js';
-import { createCatalogService } from './catalog-service.js';
-import { Catalog } from './catalog.js';
-import { attach, checkSessionId } from './conversation.js';
-import { runSkill } from './direct-run.js';
+import { CatalogFeed, type FeedOptions } from './catalog/catalog-feed.js';
+import { createCatalogService } from './catalog/catalog-service.js';
+import { Catalog } from './catalog/catalog.js';
+import { attach, checkSessionId } from './turn/conversation.js';
+import { runSkill } from './calls/direct-run.js';
 import { RUNTIME, type Parts } from './parts.js';
-import { prewarm } from './prewarm.js';
-import { Routing, type RoutingOptions } from './routing.js';
-import { runTurn } from './turn.js';
+import { prewarm } from './turn/prewarm.js';
+import { Routing, type RoutingOptions } from './routing/routing.js';
+import { runTurn } from './turn/turn.js';
 
 export type PlannerOptions = Omit<Parts, 'catalog' | 'refresh'> & FeedOptions & RoutingOptions;
 

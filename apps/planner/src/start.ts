@@ -10,7 +10,7 @@ import { indexIsWhole, indexOf, sharedIndexOf } from '@hermes/skill-index';
 import { skillUsageOf } from '@hermes/skill-usage';
 import { fileBytesOf } from '@hermes/workspace';
 import { startApprovals } from './approvals/index.js';
-import { UNINSPECTED } from './availability.js';
+import { UNINSPECTED } from './catalog/availability.js';
 import { startBatches } from './batches/index.js';
 import { startMemory } from './memory/index.js';
 import { RUNTIME } from './parts.js';

@@ -2,7 +2,7 @@ import { approvalsOf, verbatim } from '@hermes/approvals';
 import { toHermesError } from '@hermes/errors';
 import { readApproval } from '@hermes/policy';
 import { CallState, type Approval, type Caller, type SkillCall } from '@hermes/proto';
-import type { ActiveTurn } from '../active-turn.js';
+import type { ActiveTurn } from '../turn/active-turn.js';
 import type { Parts } from '../parts.js';
 import { judge, openApproval, shownArguments } from './check.js';
 import { decide } from './decide.js';

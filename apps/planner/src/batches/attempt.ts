@@ -2,7 +2,7 @@ import { approvalsOf } from '@hermes/approvals';
 import { redactorOf } from '@hermes/audit';
 import type { Claim, Settlement } from '@hermes/batches';
 import { HermesError, toHermesError } from '@hermes/errors';
-import { admitItem } from '../admit.js';
+import { admitItem } from '../calls/admit.js';
 import type { Parts } from '../parts.js';
 import { afterFailure, awaitingApproval, inDoubt } from './backoff.js';
 import { runCall } from './run-call.js';

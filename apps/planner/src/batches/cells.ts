@@ -1,7 +1,7 @@
 import { HermesError } from '@hermes/errors';
 import type { BatchItem, Skill } from '@hermes/proto';
 import type { JsonSchema } from '@hermes/skill-format';
-import { slotValue } from '../rules.js';
+import { slotValue } from '../catalog/rules.js';
 
 const keyOf = (name: string): string => name.toLowerCase().replace(/[\s_-]+/g, '');
 

@@ -2,7 +2,7 @@ import type { Claim, Settlement } from '@hermes/batches';
 import { toHermesError } from '@hermes/errors';
 import type { RunSkillRequest } from '@hermes/proto';
 import type { Call } from '@hermes/rpc';
-import { runSkill } from '../direct-run.js';
+import { runSkill } from '../calls/direct-run.js';
 import { awaitingApproval } from './backoff.js';
 import { withCells } from './cells.js';
 import type { WriteGuard } from './write-guard.js';

@@ -2,8 +2,8 @@ import type { Claim, Settlement } from '@hermes/batches';
 import { HermesError, type ErrorCode } from '@hermes/errors';
 import { CallState, Ending, type RunTurnRequest, type Session } from '@hermes/proto';
 import type { Call } from '@hermes/rpc';
-import { callsOf } from '../active-turn.js';
-import { runTurn } from '../turn.js';
+import { callsOf } from '../turn/active-turn.js';
+import { runTurn } from '../turn/turn.js';
 import { awaitingApproval, inDoubt, isOutage } from './backoff.js';
 import type { WriteGuard } from './write-guard.js';
 

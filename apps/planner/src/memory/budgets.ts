@@ -1,5 +1,5 @@
 import { budgetsOf, type Budgets } from '@hermes/context';
-import type { ActiveTurn } from '../active-turn.js';
+import type { ActiveTurn } from '../turn/active-turn.js';
 
 /** The zones of this session's prompts: of the model's window, or of less if the provider has refused that. */
 export function budgetsFor({ parts: { model, config }, session }: ActiveTurn): Budgets {

@@ -3,7 +3,7 @@ import type { Model } from '@hermes/model';
 import type { PastTurn } from '@hermes/proto';
 import { withDeadline } from '@hermes/rpc';
 import { HermesError } from '@hermes/errors';
-import type { ActiveTurn } from '../active-turn.js';
+import type { ActiveTurn } from '../turn/active-turn.js';
 import { budgetsFor } from './budgets.js';
 import { sideCall } from './side-call.js';
 

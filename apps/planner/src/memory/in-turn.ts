@@ -3,7 +3,7 @@ import { HermesError, toHermesError } from '@hermes/errors';
 import { askedToRemember, memoryOf, rank, textOf, valueFor, type Fact, type Statement } from '@hermes/memory';
 import { shared } from '@hermes/platform';
 import { Ending, type Caller } from '@hermes/proto';
-import { say, type ActiveTurn, type Events } from '../active-turn.js';
+import { say, type ActiveTurn, type Events } from '../turn/active-turn.js';
 import type { Parts } from '../parts.js';
 import { observeRecall } from '../stats/observe.js';
 import { isSecret, whyMemoryIsOff } from './allowed.js';

@@ -11,9 +11,9 @@ import {
 } from '@hermes/proto';
 import type { Service } from '@hermes/rpc';
 import { STAGES } from '@hermes/sessions';
-import { closeTurn } from '../active-turn.js';
+import { closeTurn } from '../turn/active-turn.js';
 import type { Parts } from '../parts.js';
-import { stepOf } from '../turn-events.js';
+import { stepOf } from '../turn/turn-events.js';
 import { catchUpSessions } from './lifecycle.js';
 
 const PAGE = { usual: 50, most: 1000, chars: 4_000_000 };

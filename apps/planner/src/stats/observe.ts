@@ -4,7 +4,7 @@ import { shared, type Platform } from '@hermes/platform';
 import { Ending, Tier, type Caller, type ExecuteResponse, type SkillRef } from '@hermes/proto';
 import { newTraceId, traceOf } from '@hermes/telemetry';
 import { beginStage, currentSpan, stage, type Span } from '@hermes/tracing';
-import type { ActiveTurn, Events } from '../active-turn.js';
+import type { ActiveTurn, Events } from '../turn/active-turn.js';
 import { RUNTIME, type Parts } from '../parts.js';
 import { savingsOf } from './savings.js';
 import { SkillLabels } from './skill-labels.js';

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { metricsOf } from '@hermes/metrics';
 import { shared, type Platform } from '@hermes/platform';
 import { LRUCache } from 'lru-cache';
-import type { Catalog } from '../catalog.js';
+import type { Catalog } from '../catalog/catalog.js';
 import { RUNTIME } from '../parts.js';
 
 const MOST_TEAMS = 10_000;

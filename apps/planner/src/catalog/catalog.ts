@@ -1,0 +1,149 @@
+import { auditOf } from '@hermes/audit';
+import { CatalogSize } from '@hermes/context';
+import { HermesError } from '@hermes/errors';
+import type { Platform } from '@hermes/platform';
+import { asSeenBy, isAllowed } from '@hermes/policy';
+import type { Caller, IndexEntry, Skill, Warning } from '@hermes/proto';
+import type { HistoryMessage, Route } from '@hermes/router';
+import { canUse, versionFor } from '@hermes/skill-index';
+import { closest } from 'fastest-levenshtein';
+import type { Routing } from '../routing/routing.js';
+import { Rules } from './rules.js';
+
+/** One id's skill, without its instructions: those stay in the tiers. */
+export interface Entry {
+  skill: Skill;
+  /** Who may use a published skill, and its canary. Every team may use a local one. */
+  published?: IndexEntry;
+  /** Why it is not offered here. Empty if it is. */
+  unavailable: string;
+  /** A built-in file tool beside someone's own skills: turns have it, but it is not listed or routed to. */
+  builtIn: boolean;
+}
+
+/** A planner's own copy of every skill's metadata. Each way in takes the caller, and filters by it. */
+export class Catalog {
+  /** Local files that could not be loaded. */
+  problems: Warning[] = [];
+  /** The skills through which a model reads and writes the workspace. */
+  readonly fileSkills = new Set<string>();
+  readonly rules = new Rules();
+  readonly size = new CatalogSize();
+  private readonly entries = new Map<string, Entry>();
+  private sortedIds: string[] | undefined;
+
+  constructor(
+    readonly routing: Routing,
+    private readonly platform: Platform,
+  ) {}
+
+  /** `entry.skill` comes with its instructions, which are indexed and then let go. */
+  put(entry: Entry): void {
+    const { skill, published } = entry;
+    this.remove(skill.id);
+    const light = withoutBody(skill);
+    if (!entry.unavailable && !entry.builtIn) this.routing.put(skill, light);
+    if (!entry.unavailable) this.rules.put(skill.id, published?.canary ? [skill, published.canary] : [skill]);
+    this.size.note(skill);
+
+    const canary = published?.canary && withoutBody(published.canary);
+    this.entries.set(skill.id, {
+      ...entry,
+      skill: light,
+      published: published && { ...published, stable: light, canary },
+    });
+  }
+
+  remove(id: string): void {
+    this.sortedIds = undefined;
+    if (!this.entries.delete(id)) return;
+    this.routing.remove(id);
+    this.rules.remove(id);
+    this.size.forget(id);
+    this.fileSkills.delete(id);
+  }
+
+  get count(): number {
+    return this.entries.size;
+  }
+
+  has(id: string): boolean {
+    return this.entries.has(id);
+  }
+
+  /** The entry with the version and the effect that this caller gets. A team's own skills go by their bare names too. */
+  find(id: string, caller: Caller): Entry | undefined {
+    const entry = this.visible(id, caller) ?? this.visible(`${caller.team}/${id}`, caller);
+    if (!entry?.published) return entry;
+    const skill = versionFor(entry.published, caller);
+    return { ...entry, skill: asSeenBy(skill, caller, this.platform.config.security) };
+  }
+
+  /** Those of the ids that the caller can use now. */
+  usable(ids: string[], caller: Caller): Skill[] {
+    return ids.flatMap((id) => {
+      const entry = this.find(id, caller);
+      return entry && !entry.unavailable ? [entry.skill] : [];
+    });
+  }
+
+  /** Like `find`, but throws an error that helps to pick another. Another team's skill is simply not there. */
+  async require(id: string, caller: Caller): Promise<Entry> {
+    const entry = this.find(id, caller);
+    if (entry) return entry;
+    // Noted whether or not it exists, as callers can read their own records.
+    auditOf(this.platform).note(caller, 'decision', id, {
+      decision: 'refuse',
+      reason: 'unknown or no right',
+    });
+    const { ranked } = await this.routing.router.route({
+      query: id,
+      limit: 5,
+      team: caller.team,
+      visible: this.visibleTo(caller),
+    });
+    const near =
+      ranked.length > 0
+        ? ` Did you mean "${closest(
+            id,
+            ranked.map((skill) => skill.id),
+          )}"?`
+        : '';
+    throw new HermesError('not_found', `There is no skill "${id}".${near}`);
+  }
+
+  /** By id, those with unmet requirements included. */
+  *list(caller: Caller, after = ''): Generator<Entry> {
+    for (const id of (this.sortedIds ??= [...this.entries.keys()].sort())) {
+      const entry = id > after && this.visible(id, caller) ? this.find(id, caller) : undefined;
+      if (entry && !entry.builtIn) yield entry;
+    }
+  }
+
+  *offered(caller: Caller): Generator<Skill> {
+    for (const { skill, unavailable } of this.list(caller)) if (!unavailable) yield skill;
+  }
+
+  async route(
+    request: { query: string; history?: HistoryMessage[]; limit: number },
+    caller: Caller,
+  ): Promise<Route> {
+    await this.routing.prepare();
+    return this.routing.router.route({ ...request, team: caller.team, visible: this.visibleTo(caller) });
+  }
+
+  visibleTo(caller: Caller): (id: string) => boolean {
+    return (id) => this.visible(id, caller) !== undefined;
+  }
+
+  private visible(id: string, caller: Caller): Entry | undefined {
+    const entry = this.entries.get(id);
+    if (!entry || (entry.published && !canUse(entry.published, caller))) return undefined;
+    return isAllowed(entry.skill, caller, this.platform.config.security) ? entry : undefined;
+  }
+}
+
+/** The description is copied, as a string cut from a file would keep all of the file in memory. */
+function withoutBody(skill: Skill): Skill {
+  return skill.body ? structuredClone({ ...skill, body: '' }) : skill;
+}

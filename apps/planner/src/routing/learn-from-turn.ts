@@ -1,0 +1,26 @@
+import { CallState } from '@hermes/proto';
+import { callsOf, type ActiveTurn } from '../turn/active-turn.js';
+
+/** A shorter request, such as "yes please", takes its meaning from the conversation. */
+const SHORTEST_REQUEST_BYTES = 12;
+
+/** A skill that the model chose, and that then worked, is a confirmed use for the team's routing. */
+export function learnFromTurn({ parts, turn, history, caller }: ActiveTurn): void {
+  const { catalog, config, logger } = parts;
+  if (
+    turn.dryRun ||
+    !config.skill_runtime.skill_router.learn ||
+    Buffer.byteLength(turn.request) < SHORTEST_REQUEST_BYTES
+  )
+    return;
+  const worked = callsOf(turn).filter((call) => call.state === CallState.SUCCEEDED && call !== turn.ruleCall);
+  // A skill that merely goes on from the last turn says little about these words.
+  const expected = [...new Set(worked.map(({ skill }) => skill?.id ?? ''))].filter(
+    (id) => !history.at(-1)?.skillIds.includes(id) && !catalog.find(id, caller)?.builtIn,
+  );
+  if (expected.length === 0) return;
+  // The store orders later reads after it, and drains when it closes.
+  void catalog.routing
+    .learn([{ team: caller.team, user: caller.user, query: turn.request, expected }], { keep: true })
+    .catch((err: unknown) => logger.warn({ err }, 'A confirmed use was not recorded'));
+}

@@ -1,0 +1,143 @@
+import type { Config } from '@hermes/config';
+import type { Vectors } from '@hermes/embeddings';
+import { messageOf } from '@hermes/errors';
+import type { EnrichService, ExecutorService, Skill } from '@hermes/proto';
+import { Router, type LessonRecord, type LessonStore } from '@hermes/router';
+import { untilAborted, type Client } from '@hermes/rpc';
+import type { Logger } from '@hermes/telemetry';
+import { RUNTIME } from '../parts.js';
+import { writeExamples } from './examples.js';
+import { LessonFollower } from './lessons.js';
+import { embedWaiting } from './vectors.js';
+
+export interface RoutingOptions {
+  config: Config;
+  /** Absent when routing goes by keywords alone. */
+  vectors: Vectors | undefined;
+  lessons: LessonStore;
+  builder: Client<typeof EnrichService>;
+  executor: Client<typeof ExecutorService>;
+  /** The process will serve more than one request. */
+  stays: boolean;
+  logger: Logger;
+}
+
+const RETRY_MS = 60_000;
+/** A one-shot command has no later turn to gain from vectors, so it gives them this long. */
+const ONE_SHOT_PATIENCE_MS = 3000;
+const ONE_SHOT_EMBEDDING_MS = 60_000;
+
+/**
+ * A planner's router, and all that reaches it late: vectors, lessons and model-written examples.
+ * Keywords serve meanwhile. In a one-shot command nothing starts until something is routed.
+ */
+export class Routing {
+  readonly router: Router;
+  private readonly closing = new AbortController();
+  private readonly unembedded = new Map<string, Skill>();
+  private readonly unwritten = new Map<string, Skill>();
+  private readonly noticed = new Set<string>();
+  private readonly lessons: LessonFollower;
+  private readonly call = { caller: RUNTIME, signal: this.closing.signal };
+  private due = false;
+  private restUntil = 0;
+  private embedding: Promise<void> | undefined;
+  private writing: Promise<void> | undefined;
+
+  constructor(private readonly options: RoutingOptions) {
+    const { top_k: topK, threshold } = options.config.skill_runtime.skill_router;
+    const onFailure = (error: unknown): void => this.noticeFailure(error);
+    // A command's result must not depend on how busy the machine is. A server would rather answer by keywords.
+    const timeoutMs = options.stays ? undefined : ONE_SHOT_EMBEDDING_MS;
+    this.router = new Router({
+      topK,
+      threshold,
+      vectors: options.vectors && { ...options.vectors, onFailure, timeoutMs },
+    });
+    this.lessons = new LessonFollower({
+      router: this.router,
+      store: options.lessons,
+      remote: options.stays && options.config.database.url !== undefined,
+      onLearned: () => (this.due = true),
+      onFailure: (error) =>
+        this.notice('lessons', `What routing has learned cannot be read: ${messageOf(error)}`),
+    });
+  }
+
+  /** `light` is the same skill without its instructions, and is what may be kept. */
+  put(skill: Skill, light: Skill): void {
+    this.router.put(skill);
+    if (this.options.vectors) this.unembedded.set(skill.id, light);
+    if (this.options.config.skill_runtime.skill_router.write_examples) this.unwritten.set(skill.id, light);
+    this.due = true;
+    if (this.options.stays) queueMicrotask(() => this.catchUp());
+  }
+
+  remove(id: string): void {
+    this.router.remove(id);
+    this.unembedded.delete(id);
+    this.unwritten.delete(id);
+  }
+
+  /** A lesson that is not kept teaches only this process. */
+  async learn(lessons: LessonRecord[], { keep }: { keep: boolean }): Promise<void> {
+    if (keep) await this.lessons.add(lessons);
+    else for (const lesson of lessons) this.router.learn(lesson);
+    this.due = true;
+  }
+
+  /** Call before routing. With `complete` it waits for every vector that can be had. */
+  async prepare({ complete = false, signal = this.closing.signal } = {}): Promise<void> {
+    await this.lessons.catchUp({ complete });
+    this.catchUp();
+    const work = (): Promise<unknown> => Promise.all([this.embedding, this.writing]);
+    if (complete) await untilAborted(work(), signal);
+    else if (!this.options.stays)
+      await untilAborted(work(), AbortSignal.timeout(ONE_SHOT_PATIENCE_MS)).catch(() => {});
+    if (this.embedding && this.unembedded.size > 0) {
+      const remedy = this.options.stays ? '' : ' "hsr route hello" waits for them, once.';
+      this.notice('keywords', `Routing by keywords until the skills' vectors are ready.${remedy}`);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    await Promise.all([this.embedding, this.writing, this.lessons.close()]);
+  }
+
+  private catchUp(): void {
+    if (!this.due || performance.now() < this.restUntil || this.closing.signal.aborted) return;
+    const failed = (report: (error: unknown) => void) => (error: unknown) => {
+      this.due = true;
+      this.restUntil = performance.now() + RETRY_MS;
+      report(error);
+    };
+    this.embedding ??= this.embed()
+      .catch(failed((error) => this.noticeFailure(error)))
+      .finally(() => (this.embedding = undefined));
+    this.writing ??= writeExamples(this.unwritten, { ...this.options, router: this.router }, this.call)
+      .catch(
+        failed((error) =>
+          this.notice('examples', `No example requests are being written: ${messageOf(error)}`),
+        ),
+      )
+      .finally(() => (this.writing = undefined));
+  }
+
+  private async embed(): Promise<void> {
+    while (this.due) {
+      this.due = false;
+      if ((await this.router.loadVectors(this.closing.signal)) === 0 && !this.due) this.unembedded.clear();
+      await embedWaiting(this.unembedded, { ...this.options, router: this.router }, this.call);
+    }
+  }
+
+  private noticeFailure(error: unknown): void {
+    this.notice('failure', `Routing by keywords alone. ${messageOf(error)}`);
+  }
+
+  private notice(subject: string, text: string): void {
+    if (!this.noticed.has(subject) && !this.closing.signal.aborted) this.options.logger.warn(text);
+    this.noticed.add(subject);
+  }
+}

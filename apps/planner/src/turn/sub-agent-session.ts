@@ -1,0 +1,96 @@
+import { randomUUID } from 'node:crypto';
+import { create } from '@bufbuild/protobuf';
+import { buildBrief, countTokens, refOf } from '@hermes/context';
+import { isRepeatable } from '@hermes/policy';
+import {
+  Effect,
+  SessionSchema,
+  TurnSchema,
+  UsageSchema,
+  type Agent,
+  type Caller,
+  type Session,
+  type Skill,
+  type Turn,
+} from '@hermes/proto';
+import type { Parts } from '../parts.js';
+
+export interface Job {
+  skill: Skill;
+  argumentsJson: string;
+  workspace: Session;
+}
+
+/** Those that its manifest lists and the caller may use. An agent that counts as safe to repeat gets none that is less so. */
+export function skillsOf({ catalog }: Parts, agent: Skill, caller: Caller): Skill[] {
+  const ceiling = isRepeatable(agent) ? agent.effect : Effect.DESTRUCTIVE;
+  return (agent.run.value as Agent).skills
+    .flatMap((id) => catalog.usable([`${agent.team}/${id}`, id], caller).slice(0, 1))
+    .filter(({ effect }) => (effect || Effect.WRITE) <= ceiling);
+}
+
+export function newSession(
+  { argumentsJson, skill, workspace }: Job,
+  agent: Agent,
+  skills: Skill[],
+  caller: Caller,
+): Session {
+  const [first, ...others] = Object.values(JSON.parse(argumentsJson) as object) as unknown[];
+  const brief = buildBrief({
+    selected: skills,
+    runnersUp: [],
+    instructions: new Map(),
+    gone: [],
+    fileSkills: [],
+    budgetTokens: 0,
+  });
+  const turn = create(TurnSchema, {
+    id: randomUUID(),
+    caller,
+    startedAt: Date.now(),
+    request: typeof first === 'string' && others.length === 0 ? first : argumentsJson,
+    instructions: agent.instructions,
+    brief,
+    skillTokens: countTokens(brief),
+    offered: skills.map(refOf),
+  });
+  return create(SessionSchema, { id: workspace.id || skill.id, caller, turn });
+}
+
+/** The files that are new or changed, and the paths that are gone. */
+export function changes(before: Session['files'], after: Session['files']): [Session['files'], string[]] {
+  const gone = new Map(before.map(({ path, hash }) => [path, hash]));
+  const changed = after.filter(({ path, hash }) => gone.get(path) !== hash);
+  for (const { path } of after) gone.delete(path);
+  return [changed, [...gone.keys()]];
+}
+
+/** An agent's session is never stored, so its own files, and tokens that no turn has taken over, would be on no record. */
+export async function settleUp(
+  { sessions, logger }: Parts,
+  agent: Skill,
+  { turn, results, files }: Session,
+  caller: Caller,
+): Promise<void> {
+  const hashes = [...results, ...(agent.workspace ? [] : files)].map(({ hash }) => hash).filter(Boolean);
+  try {
+    if (turn?.usage) await sessions.addUsage(caller, turn.usage);
+    await sessions.releaseFiles(caller.team, hashes);
+  } catch (err) {
+    // Its work is done, and must not look failed for want of these.
+    logger.warn({ err }, "An agent's tokens and files were not recorded");
+  }
+}
+
+export function moveUsage(from: Turn, to: Turn): void {
+  const usage = (to.usage ??= create(UsageSchema));
+  for (const key of [
+    'modelCalls',
+    'promptTokens',
+    'cachedTokens',
+    'completionTokens',
+    'skillTokens',
+  ] as const)
+    usage[key] += from.usage?.[key] ?? 0;
+  from.usage = undefined;
+}

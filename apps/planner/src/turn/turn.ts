@@ -1,0 +1,133 @@
+import { HermesError, toHermesError } from '@hermes/errors';
+import { Ending, type RunTurnRequest } from '@hermes/proto';
+import { withDeadline, type Call } from '@hermes/rpc';
+import { stage } from '@hermes/tracing';
+import { callsOf, closeTurn, say, type ActiveTurn, type Events } from './active-turn.js';
+import { beginOrResume } from './begin-turn.js';
+import { attach, nextFingerprint, openConversation, retryFingerprint } from './conversation.js';
+import { explainTurn } from './explain-turn.js';
+import { learnFromTurn } from '../routing/learn-from-turn.js';
+import { compactIfDue } from '../memory/compact.js';
+import { answerFromMemory } from '../memory/in-turn.js';
+import { runModelLoop } from './model-loop.js';
+import type { Parts } from '../parts.js';
+import { prepareContext } from './prepare-context.js';
+import { answeredBy, replayOf } from './replay.js';
+import { dryRunReport, earlyEndReport } from './reports.js';
+import { runRule, suggestSkills } from './rule-turn.js';
+import { catchUpSessions } from '../sessions/lifecycle.js';
+import { noteEnding, observeTurn } from '../stats/observe.js';
+import { announcePlan, finishedEvent } from './turn-events.js';
+
+/** Takes one message from the user, and goes on until the turn ends or must wait for the next. */
+export function runTurn(parts: Parts, request: RunTurnRequest, call: Call): Events {
+  return observeTurn(parts, call.caller, takeTurn(parts, request, call));
+}
+
+async function* takeTurn(parts: Parts, request: RunTurnRequest, call: Call): Events {
+  const seconds = parts.config.agent.turn_timeout_seconds;
+  await catchUpSessions(parts);
+  const session = await stage('open_session', () => openConversation(parts, request, call));
+  const { signal, release } = withDeadline(
+    call.signal,
+    seconds * 1000,
+    () => new HermesError('timeout', 'The turn took too long.'),
+  );
+  try {
+    const { state } = session;
+    const replay = replayOf(state, request);
+    if (replay) return yield* replay;
+    // A paused turn takes an empty message as the sign to look for approvals that were given elsewhere.
+    if (
+      request.text.trim() === '' &&
+      request.attachments.length === 0 &&
+      !(request.text === '' && state.turn?.pause)
+    )
+      throw new HermesError('invalid_request', 'The message is empty.');
+    await attach(parts, state, call.caller, request.attachments);
+    const { turn, notice, begun } = await beginOrResume(parts, session, request, call.caller);
+    const active: ActiveTurn = {
+      parts,
+      caller: call.caller,
+      signal,
+      session,
+      turn,
+      history: await session.history(),
+    };
+    await session.save();
+    yield { case: 'started', value: { sessionId: state.id, turnId: turn.id } };
+    if (notice) yield say(turn, notice);
+    if (begun && turn.ruleCall) yield announcePlan(active, [turn.ruleCall]);
+
+    const ending = yield* advanceOrStop(active, request);
+    const explanation = request.explain ? await stage('explain', async () => explainTurn(active)) : undefined;
+    // There is no knowing how much of a stopped answer the client has.
+    const answer = ending === Ending.CANCELLED ? '' : turn.answer;
+    const exchange = { request: request.text, attachments: request.attachments, answer };
+    state.fingerprint = nextFingerprint(state.fingerprint, exchange);
+    const forForks = request.sessionId
+      ? {}
+      : { fingerprint: state.fingerprint, files: state.files, loaded: state.loaded };
+    state.answered = answeredBy(active, request, ending);
+    const closed = ending === Ending.PAUSED ? [] : [{ ...closeTurn(state, turn), explanation, ...forForks }];
+    await stage('save_session', () => session.save(closed));
+    noteEnding(active, ending);
+    if (ending === Ending.ANSWERED) learnFromTurn(active);
+    yield finishedEvent(active, ending, explanation);
+  } finally {
+    release();
+    await session.release();
+  }
+}
+
+async function* advanceOrStop(active: ActiveTurn, request: RunTurnRequest): Events<Ending> {
+  const { turn, signal } = active;
+  let ending: Ending;
+  let cause = '';
+  try {
+    ending = yield* advance(active);
+  } catch (error) {
+    const { code, message, details } = toHermesError(signal.aborted ? signal.reason : error);
+    if (signal.aborted) {
+      ending = code === 'timeout' ? Ending.TIMED_OUT : Ending.CANCELLED;
+      for (const call of callsOf(turn)) call.cutShort = true;
+    } else if (code === 'rate_limited' && details?.limit && callsOf(turn).length > 0) {
+      // With nothing done, a spent quota is a plain 429.
+      [ending, cause] = [Ending.REFUSED, message];
+    } else {
+      await noteFailure(active, request, error);
+      throw error;
+    }
+  }
+  const report =
+    earlyEndReport(turn, ending, cause) ?? (ending !== Ending.PAUSED && turn.dryRun && dryRunReport(turn));
+  if (report) yield say(turn, report);
+  return ending;
+}
+
+/** Rules first, model second. */
+async function* advance(active: ActiveTurn): Events<Ending> {
+  const { parts, turn } = active;
+  await compactIfDue(active);
+  if (turn.steps.length === 0) {
+    const ruled = turn.ruleCall && (yield* runRule(active, turn.ruleCall));
+    const ending = ruled ?? (yield* answerFromMemory(active));
+    if (ending) return ending;
+    if (parts.model) active.route = await prepareContext(active, parts.model);
+  }
+  return yield* parts.model ? runModelLoop(active, parts.model) : suggestSkills(active);
+}
+
+/** A failed turn stays saved, to be resumed. */
+async function noteFailure(
+  { session, turn }: ActiveTurn,
+  request: RunTurnRequest,
+  error: unknown,
+): Promise<void> {
+  const { state } = session;
+  if (toHermesError(error).code === 'too_large' && callsOf(turn).length === 0) {
+    // But one that can never fit must not enter the history, where it would push out all the rest.
+    Object.assign(state, { turn: undefined, newPaths: turn.attachedPaths });
+  } else if (!request.sessionId) state.fingerprint ||= retryFingerprint(request);
+  await session.save();
+}
