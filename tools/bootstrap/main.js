@@ -9,7 +9,7 @@ const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
 
 /** @type {Record<string, () => string[]>} */
 const TOOLS = {
-  test: () => [binOf('vitest'), 'run', '--exclude', '**/*.slow.test.ts'],
+  test: () => [binOf('vitest'), 'run', '--maxWorkers', '2', '--exclude', '**/*.slow.test.ts'],
   'test:slow': () => [binOf('vitest'), 'run', ...(args.length > 0 ? [] : ['.slow.test.ts'])],
   cluster: () => ['--import', 'tsx', 'tools/cluster/src/main.ts'],
   'test:model': () => ['--import', 'tsx', 'tools/real-model/src/main.ts'],

@@ -46,7 +46,7 @@ export class Replica {
     method: DescMethod,
     request: Uint8Array,
     { caller, signal, deadline }: Call,
-  ): AsyncGenerator<Uint8Array> {
+  ): AsyncGenerator<Uint8Array, void> {
     const metadata = metadataOf(this.options.token, caller);
     const stream = this.client.makeServerStreamRequest(
       pathOf(method),

@@ -41,7 +41,8 @@ const LASTING =
 const OF_THE_MOMENT =
   /\b(?:question|problem|issue|request|point|guess|answer|code|file|bad|mistake)\b|问题|意思|代码|文件/i;
 /** "My build is failing". In lower case, so that Beijing is none. */
-const A_STATE = /^(?:(?:still|so|too|very) )?(?:[a-z]+ing|late|broken|slow|down|stuck|wrong|empty|full|dead)\b/;
+const A_STATE =
+  /^(?:(?:still|so|too|very) )?(?:[a-z]+ing|late|broken|slow|down|stuck|wrong|empty|full|dead)\b/;
 
 /** What a message asks to have remembered. Empty if it asks for no such thing. */
 export function askedToRemember(message: string): Statement[] {
@@ -78,7 +79,9 @@ export function lastingStatements(message: string): Statement[] {
       readStatements(sentence.replace(/^(?:(?:hi|hello|hey|btw|by the way|also),? |你好，|对了，)+/i, '')),
     )
     .filter(({ topic, value }) =>
-      topic ? !OF_THE_MOMENT.test(topic) && !A_STATE.test(value) : LASTING.test(value) || STANDING.test(value),
+      topic
+        ? !OF_THE_MOMENT.test(topic) && !A_STATE.test(value)
+        : LASTING.test(value) || STANDING.test(value),
     )
     .filter(({ subject }) => subject !== '')
     .map((found) => (found.topic ? { ...found, value: found.value.replace(AFTER_A_VALUE, '') } : found));

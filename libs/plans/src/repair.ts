@@ -34,7 +34,9 @@ export function missingFrom(args: Arguments, { required = [], properties = {} }:
 /** Many models write `null` for what they leave out. It stays where the parameter may take it. */
 export function withoutNulls(args: Arguments, { properties = {} }: JsonSchema): Arguments {
   const takesNull = (name: string): boolean => [properties[name]?.type ?? 'null'].flat().includes('null');
-  return Object.fromEntries(Object.entries(args).filter(([name, value]) => value !== null || takesNull(name)));
+  return Object.fromEntries(
+    Object.entries(args).filter(([name, value]) => value !== null || takesNull(name)),
+  );
 }
 
 /**

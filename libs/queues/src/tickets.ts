@@ -18,7 +18,7 @@ export interface TicketOptions {
   /** How many this process handles at once. */
   concurrency: number;
   /** Must not throw. */
-  handle(): Promise<void>;
+  handle: () => Promise<void>;
 }
 
 export function openLocalTickets({ concurrency, handle }: TicketOptions): Tickets {

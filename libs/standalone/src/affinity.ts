@@ -15,7 +15,7 @@ export async function* callExecutor(
   method: DescMethod,
   request: Uint8Array,
   call: Call,
-): AsyncGenerator<Uint8Array> {
+): AsyncGenerator<Uint8Array, void, void> {
   if (method === prewarm) return yield await prewarmAtHome(pool, request, call);
   const ofSkill = [execute, readSkill].find((known) => known === method);
   yield* pool.call(method, request, call, ofSkill && keyOf(fromBinary(ofSkill.input, request).skill));

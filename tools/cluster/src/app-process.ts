@@ -82,7 +82,7 @@ export class AppProcess {
   /** Resolves with its exit code once it has gone. */
   async kill(signal: NodeJS.Signals = 'SIGKILL'): Promise<number | null> {
     const { child } = this;
-    if (child && running.has(child)) await Promise.all([once(child, 'exit'), child.kill(signal)]);
+    if (child && running.has(child) && child.kill(signal)) await once(child, 'exit');
     return child?.exitCode ?? null;
   }
 }

@@ -186,7 +186,10 @@ test("erasure takes a user's routing lessons out of every running planner, and s
   const skills = [scratchFolder({ ...nodeSkill('alpha', '() => 1'), ...nodeSkill('beta', '() => 2') })];
   const { agent, memory } = await setUp({ skills });
   const other = await startAgent({ skills, dataDir: agent.dataDir });
-  for (const [caller, query, id] of [[ADA, 'zanzibar ferry', 'alpha'], [BOB, 'timbuktu caravan', 'beta']])
+  for (const [caller, query, id] of [
+    [ADA, 'zanzibar ferry', 'alpha'],
+    [BOB, 'timbuktu caravan', 'beta'],
+  ])
     await agent.catalog.learn({ lessons: [{ query, expected: [id] }] }, { caller });
   const best = async (query) => (await other.catalog.route({ query }, { caller: BOB })).ranked[0]?.id;
   await vi.waitFor(async () => expect(await best('zanzibar ferry')).toBe('alpha'), PATIENCE);
@@ -199,7 +202,9 @@ test('asked to forget, it says that nothing was deleted, and the command does it
   const cwd = scratchFolder();
   const memory = async (...args) => (await hsr(cwd, ['memory', ...args])).stdout;
   const [{ id }] = JSON.parse(await memory('add', 'I live in Porto', '--json'));
-  expect((await hsr(cwd, ['ask', 'Forget where I live'])).stdout).toMatch(/^Nothing was deleted.*hsr memory forget/);
+  expect((await hsr(cwd, ['ask', 'Forget where I live'])).stdout).toMatch(
+    /^Nothing was deleted.*hsr memory forget/,
+  );
   expect(await memory('forget', id)).toBe('Forgot home city: Porto\n');
   expect(await memory('list', '--forgotten')).toMatch(new RegExp(`${id} .* forgotten +home city: Porto`));
   expect(await memory('restore', id)).toBe('Restored home city: Porto\n');

@@ -66,7 +66,10 @@ describe('a plan', () => {
     ]);
     await ask('read the old notes');
     await ask('save the new notes');
-    expect([names(), replies()[1]]).toEqual([['look'], expect.stringContaining('No result is named "notes"')]);
+    expect([names(), replies()[1]]).toEqual([
+      ['look'],
+      expect.stringContaining('No result is named "notes"'),
+    ]);
   });
 
   test('passes data between skills outside the prompt, and the answer names what it rests on', async () => {
@@ -254,23 +257,43 @@ describe('a plan', () => {
 
 describe('parameters', () => {
   test('a null from the model counts as left out, but one from a result is refused', async () => {
-    const parameters = { type: 'object', properties: { city: { type: 'string' }, days: { type: 'integer', default: 1 } } };
-    const { ask, sent, replies } = await setUp({ look: { parameters }, none: { answer: () => ({ city: null }) } }, [
-      runSkill('look', { city: null, days: null }),
-      runPlan({ skill: 'none', as: 'n' }, { skill: 'look', arguments: { city: '{{result:n.city}}' } }),
-      'Done.',
-    ]);
+    const parameters = {
+      type: 'object',
+      properties: { city: { type: 'string' }, days: { type: 'integer', default: 1 } },
+    };
+    const { ask, sent, replies } = await setUp(
+      { look: { parameters }, none: { answer: () => ({ city: null }) } },
+      [
+        runSkill('look', { city: null, days: null }),
+        runPlan({ skill: 'none', as: 'n' }, { skill: 'look', arguments: { city: '{{result:n.city}}' } }),
+        'Done.',
+      ],
+    );
     await ask();
-    expect(sent).toEqual([['look', { days: 1 }], ['none', {}]]);
+    expect(sent).toEqual([
+      ['look', { days: 1 }],
+      ['none', {}],
+    ]);
     expect(replies().at(-1)).toContain('"city" must be string');
   });
 
   test('the question and its answer stay in the transcript', async () => {
-    const { ask, agent } = await setUp({ look: {} }, [runSkill('look', { city: '{{ask:Which city?}}' }), 'Sunny.']);
+    const { ask, agent } = await setUp({ look: {} }, [
+      runSkill('look', { city: '{{ask:Which city?}}' }),
+      'Sunny.',
+    ]);
     await ask('the weather');
     await ask('Oslo');
-    const { turns } = await createClient(SessionService, agent.transport).getSession({ id: 'test' }, { caller: LOCAL_ADMIN });
-    expect(turns[0].messages.filter(({ role }) => role !== 'tool').map(({ content }) => content)).toEqual(['the weather', 'Which city?', 'Oslo', 'Sunny.']);
+    const { turns } = await createClient(SessionService, agent.transport).getSession(
+      { id: 'test' },
+      { caller: LOCAL_ADMIN },
+    );
+    expect(turns[0].messages.filter(({ role }) => role !== 'tool').map(({ content }) => content)).toEqual([
+      'the weather',
+      'Which city?',
+      'Oslo',
+      'Sunny.',
+    ]);
   });
 
   const BOOK = {
@@ -326,10 +349,14 @@ describe('parameters', () => {
 
 describe('results and failures', () => {
   test('a turn that runs out of quota says what was done, and what to do next', async () => {
-    const { ask, names } = await setUp({ save: WRITE }, [runSkill('save')], { HERMES_SECURITY_LIMITS_KEY_TOKENS_PER_DAY: '1' });
+    const { ask, names } = await setUp({ save: WRITE }, [runSkill('save')], {
+      HERMES_SECURITY_LIMITS_KEY_TOKENS_PER_DAY: '1',
+    });
     expect(await ask('do it', { caller: { ...LOCAL_ADMIN, keyId: 'k' } })).toMatchObject({
       ending: Ending.REFUSED,
-      text: expect.stringMatching(/^I was not allowed to finish.*Done: save\. Not done: .*Ask an administrator/),
+      text: expect.stringMatching(
+        /^I was not allowed to finish.*Done: save\. Not done: .*Ask an administrator/,
+      ),
     });
     expect(names()).toEqual(['save']);
   });
@@ -452,7 +479,10 @@ describe('a sub-agent', () => {
   });
 
   test('called directly, has its tokens counted and leaves no stored result behind', async () => {
-    const { agent } = await setUp({ helper: agentOf(['rows']), rows: { answer: () => ROWS } }, scripts([], [runSkill('rows')]));
+    const { agent } = await setUp(
+      { helper: agentOf(['rows']), rows: { answer: () => ROWS } },
+      scripts([], [runSkill('rows')]),
+    );
     await agent.run('helper', { task: 'count' });
     const sessions = sessionsOf(agent.platform);
     expect((await sessions.tokenUsage({ since: 0 }))[0].promptTokens).toBeGreaterThan(0);

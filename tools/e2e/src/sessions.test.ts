@@ -148,6 +148,11 @@ describe('with a model', () => {
     crashing.child.kill('SIGKILL');
     await crashing.done;
     expect((await hsr(cwd, args, model.env)).stdout).toMatch(/^Done\./);
-    expect(sent).toEqual([['pay', {}], ['look', {}], ['look', {}], ['mail', { text: 'R7' }]]);
+    expect(sent).toEqual([
+      ['pay', {}],
+      ['look', {}],
+      ['look', {}],
+      ['mail', { text: 'R7' }],
+    ]);
   });
 });

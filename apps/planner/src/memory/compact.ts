@@ -3,7 +3,7 @@ import type { Model } from '@hermes/model';
 import type { PastTurn } from '@hermes/proto';
 import { withDeadline } from '@hermes/rpc';
 import { HermesError } from '@hermes/errors';
-import type { ActiveTurn } from '../turn/active-turn.js';
+import { callsOf, type ActiveTurn } from '../turn/active-turn.js';
 import { budgetsFor } from './budgets.js';
 import { sideCall } from './side-call.js';
 
@@ -22,6 +22,16 @@ export async function compact(active: ActiveTurn, count: number, model?: Model):
   const leaving = { turns, firstNumber: state.firstTurnInContext + 1, summary };
   state.digest = foldTurns(state.digest, leaving, budgetsFor(active).digest);
   state.firstTurnInContext += active.history.splice(0, count).length;
+
+  // The state is saved whole several times a turn, so it drops the handles that the prompt no longer names.
+  const { history, turn } = active;
+  const named = JSON.stringify([
+    state.digest,
+    turn.request,
+    history.flatMap(({ calls }) => calls),
+    callsOf(turn),
+  ]);
+  state.results = state.results.filter(({ path }) => named.includes(path));
 }
 
 /** Slides the window for a turn that calls no model, which would otherwise load an ever longer history. */

@@ -5,10 +5,19 @@ import type { Call } from '@hermes/rpc';
 import type { Parts } from '../parts.js';
 
 /** A side call that is part of no turn. It waits for those that are, and its tokens go straight to the totals. */
-export async function backgroundCall(parts: Parts, model: Model, request: ChatRequest, call: Call): Promise<string> {
+export async function backgroundCall(
+  parts: Parts,
+  model: Model,
+  request: ChatRequest,
+  call: Call,
+): Promise<string> {
   await quotasOf(parts.platform).checkTokens(call.caller);
   const { text, sent, written } = await sideCall(parts, model.background, request, call);
-  await parts.sessions.addUsage(call.caller, { promptTokens: sent, cachedTokens: 0, completionTokens: written });
+  await parts.sessions.addUsage(call.caller, {
+    promptTokens: sent,
+    cachedTokens: 0,
+    completionTokens: written,
+  });
   return text;
 }
 

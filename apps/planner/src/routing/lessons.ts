@@ -54,9 +54,9 @@ export class LessonFollower {
       const { lessons, cursor } = await store.after(this.cursor);
       if (lessons.length === 0) return;
       for (const lesson of lessons) {
- if (lesson.user || lesson.query) router.learn(lesson);
- else router.unlearn(lesson.team);
-}
+        if (lesson.user || lesson.query) router.learn(lesson);
+        else router.unlearn(lesson.team);
+      }
       this.cursor = cursor;
       onLearned();
     }

@@ -7,7 +7,10 @@ export interface Lease {
   token: string;
 }
 
-export type Head = Pick<Session, 'id' | 'caller' | 'turnCount' | 'firstTurnInContext' | 'fingerprint' | 'turn'>;
+export type Head = Pick<
+  Session,
+  'id' | 'caller' | 'turnCount' | 'firstTurnInContext' | 'fingerprint' | 'turn'
+>;
 
 /** What a session's holder knows of its change, which spares decoding it again. */
 export interface Known {

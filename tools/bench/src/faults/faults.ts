@@ -10,7 +10,11 @@ export interface Fault {
 /** Rounds of all eight kinds of fault, each round in an order of its own. */
 export function planFaults(
   cluster: Cluster,
-  { rounds, random, setModelDown }: { rounds: number; random(): number; setModelDown(down: boolean): void },
+  {
+    rounds,
+    random,
+    setModelDown,
+  }: { rounds: number; random: () => number; setModelDown: (down: boolean) => void },
 ): Fault[] {
   const servers = { Redis: cluster.redis, PostgreSQL: cluster.postgres, 'the store': cluster.store };
   const round = (n: number): Fault[] => [

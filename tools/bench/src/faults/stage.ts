@@ -20,12 +20,12 @@ export interface Stage {
   cluster: Cluster;
   door: FrontDoor;
   witness: Witness;
-  setModelDown(down: boolean): void;
+  setModelDown: (down: boolean) => void;
 }
 
 /** Two replicas of each app, with the workload's skills published. All of it is gone when `play` ends. */
 export async function onStage<T>(
-  { pause, onLog }: { pause(id: string): Promise<void>; onLog?: (name: string, line: string) => void },
+  { pause, onLog }: { pause: (id: string) => Promise<void>; onLog?: (name: string, line: string) => void },
   play: (stage: Stage) => Promise<T>,
 ): Promise<T> {
   const folder = mkdtempSync(join(tmpdir(), 'hsr-faults-'));
