@@ -30,6 +30,15 @@ function contract(open: () => Promise<Database>): void {
     store.describeBatch(db, (await store.findBatch(db, id)) as store.BatchRow);
   const take = async (now?: number) => (await store.createClaimer(db)(now)) as store.Claim;
 
+  it("erases a user's batches and schedules, and nobody else's", async () => {
+    await submit('a', 2);
+    await submit('a', 2, '0 9 * * *');
+    const kept = await submit('b', 1);
+    await store.eraseBatches(db, { team: 'a', user: 'u' });
+    expect(await db.all('SELECT id FROM batches')).toEqual([{ id: kept }]);
+    expect(await db.all('SELECT batch_id FROM batch_items')).toEqual([{ batch_id: kept }]);
+  });
+
   it('gives each item to one of many workers, and lists each result once', async () => {
     const id = await submit('a', 120);
     const lines: number[] = [];

@@ -5,4 +5,4 @@ export { describeBatch, findBatch, listBatches, resultsOf } from './reading.js';
 export { fireSchedules } from './schedules.js';
 export { ITEM_STATUSES, type ItemStatus } from './statuses.js';
 export { batchDatabaseOf, type BatchRow } from './tables.js';
-export { finishBatches, purgeBatches } from './upkeep.js';
+export { eraseBatches, finishBatches, purgeBatches } from './upkeep.js';

@@ -38,6 +38,23 @@ export async function removeBatch(sql: Sql, id: string): Promise<void> {
   await sql.run('DELETE FROM batches WHERE id = ?', id);
 }
 
+/** Running batches and schedules too. An item in hand finds its row gone, and its worker stops it. */
+export async function eraseBatches(
+  db: Database,
+  { team, user }: Pick<BatchRow, 'team' | 'user'>,
+): Promise<void> {
+  const own = await db.all<{ id: string }>(
+    'SELECT id FROM batches WHERE team = ? AND "user" = ?',
+    team,
+    user,
+  );
+  for (const { id } of own) await changeBatch(db, id, (sql) => removeBatch(sql, id));
+  if (own.length === 0 || db.dialect !== 'sqlite') return;
+  // Deleted rows stay readable in the file until it is rewritten.
+  await db.run('VACUUM');
+  await db.all('PRAGMA wal_checkpoint(TRUNCATE)');
+}
+
 export async function purgeBatches(db: Database, keepDays: number, now: number): Promise<void> {
   const old = await db.all<Pick<BatchRow, 'id' | 'status'>>(
     `SELECT id, status FROM batches WHERE (status IN ('completed', 'cancelled') AND finished_at < ?)

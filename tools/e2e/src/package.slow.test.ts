@@ -76,5 +76,9 @@ test.each(Object.keys(sources))(
       body: JSON.stringify({ skill: 'table-stats', arguments: { path: 'sales.csv' } }),
     });
     expect(await inPython.text()).toContain('42');
+
+    const page = await request('/console');
+    const script = /<script[^>]* src="([^"]+)"/.exec(await page.text())[1];
+    expect((await fetch(new URL(script, page.url))).headers.get('content-type')).toContain('javascript');
   },
 );

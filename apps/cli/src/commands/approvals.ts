@@ -14,7 +14,8 @@ function describe({ id, team, user, skillId, skillHash, argumentsJson, expiresAt
 export function addApprovalsCommands(program: Command): void {
   const approvals = program
     .command('approvals')
-    .description('see and decide the calls that wait for a person');
+    .description('see and decide the calls that wait for a person')
+    .addHelpText('after', '\nExample:\n  hsr approvals list');
   approvals
     .command('list')
     .description("list the calls that wait, oldest first: your own, or everyone's for an admin")

@@ -35,7 +35,10 @@ function withAudit<T>(
 }
 
 export function addAuditCommands(program: Command): void {
-  const audit = program.command('audit').description('read and check the record of who did what');
+  const audit = program
+    .command('audit')
+    .description('read and check the record of who did what')
+    .addHelpText('after', '\nExample:\n  hsr audit verify');
   audit
     .command('search')
     .description("list the latest records that match: your own, or everyone's for an admin")

@@ -44,7 +44,8 @@ function asJson({ id, caller, createdAt, createdBy, revokedAt }: ApiKey): object
 export function addKeysCommand(program: Command): void {
   const keys = program
     .command('keys')
-    .description('manage API keys; once one exists, the gateway requires them');
+    .description('manage API keys; once one exists, the gateway requires them')
+    .addHelpText('after', '\nExample:\n  hsr keys create --team search --user ci');
   keys
     .command('create')
     .description('make a key, and print it this once')

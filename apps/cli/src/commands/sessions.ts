@@ -24,7 +24,10 @@ function withSessions<T>(
 const timeOf = (ms: number): string => new Date(ms).toLocaleString('sv-SE').slice(0, 16);
 
 export function addSessionsCommands(program: Command): void {
-  const sessions = program.command('sessions').description('find, read and delete your conversations');
+  const sessions = program
+    .command('sessions')
+    .description('find, read and delete your conversations')
+    .addHelpText('after', '\nExample:\n  hsr sessions list');
   sessions
     .command('list')
     .description('list your sessions, the last used first')

@@ -11,7 +11,10 @@ import { addTrustCommand } from './skills-trust.js';
 const PAGE = 2000;
 
 export function addSkillsCommand(program: Command): Command {
-  const skills = program.command('skills').description('list, check, write and share skills');
+  const skills = program
+    .command('skills')
+    .description('list, check, write and share skills')
+    .addHelpText('after', '\nExample:\n  hsr skills list --skills ./my-skills');
   skills
     .command('list')
     .description('list every skill that you may use')

@@ -4,7 +4,10 @@ import { addResultsCommand } from './results.js';
 import { addRunCommands } from './run.js';
 
 export function addBatchCommands(program: Command): void {
-  const batch = program.command('batch').description('run many prompts or skill calls from a file');
+  const batch = program
+    .command('batch')
+    .description('run many prompts or skill calls from a file')
+    .addHelpText('after', '\nExample:\n  hsr batch submit prompts.jsonl');
   addRunCommands(batch);
   addResultsCommand(batch);
   addListCommands(batch);

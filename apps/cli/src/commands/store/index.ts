@@ -29,6 +29,7 @@ export function addStoreCommands(program: Command, skills: Command): void {
   program
     .command('versions')
     .description("list a skill's versions, with their error rates")
+    .addHelpText('after', '\nExample:\n  hsr versions summarise')
     .argument('<id>', ID)
     .option('--json', 'print JSON')
     .action((id: string, { json }: { json?: boolean }, command: Command) =>
@@ -63,6 +64,7 @@ export function addStoreCommands(program: Command, skills: Command): void {
   program
     .command('unpublish')
     .description('stop serving a skill; its versions stay, and a rollback brings it back')
+    .addHelpText('after', '\nExample:\n  hsr unpublish summarise')
     .argument('<id>', ID)
     .action((id: string, _: unknown, command: Command) =>
       change(command, id, { case: 'unpublish', value: true }),
@@ -82,6 +84,7 @@ export function addStoreCommands(program: Command, skills: Command): void {
   program
     .command('promote')
     .description('give the canary to everyone')
+    .addHelpText('after', '\nExample:\n  hsr promote summarise')
     .argument('<id>', ID)
     .action((id: string, _: unknown, command: Command) =>
       change(command, id, { case: 'promote', value: true }),
@@ -90,18 +93,21 @@ export function addStoreCommands(program: Command, skills: Command): void {
   program
     .command('export')
     .description('write every published version to one file')
+    .addHelpText('after', '\nExample:\n  hsr export skills.backup')
     .argument('<file>')
     .action((file: string, _: unknown, command: Command) => connect(command, (to) => exportTo(to, file)));
 
   program
     .command('import')
     .description('add an exported file to the store; nothing in the store is lost')
+    .addHelpText('after', '\nExample:\n  hsr import skills.backup')
     .argument('<file>')
     .action((file: string, _: unknown, command: Command) => connect(command, (to) => importFrom(to, file)));
 
   skills
     .command('status')
     .description('show what each published skill serves, and why a source folder was not taken')
+    .addHelpText('after', '\nExample:\n  hsr skills status --team search')
     .option('--team <team>', 'only this team')
     .option('--json', 'print JSON')
     .action((options: { team?: string; json?: boolean }, command: Command) =>
@@ -115,6 +121,7 @@ export function addStoreCommands(program: Command, skills: Command): void {
     skills
       .command(name)
       .description(description)
+      .addHelpText('after', `\nExample:\n  hsr skills ${name} summarise --with sales`)
       .argument('<id>', ID)
       .requiredOption('--with <team>', 'a team, or "all"')
       .action((id: string, options: { with: string }, command: Command) =>
