@@ -1,4 +1,4 @@
-import { loadMcpServer } from '@hermes/mcp';
+import { loadMcpServer } from '@hermes/mcp/server';
 import type { Command } from 'commander';
 import { connect } from '../connect.js';
 import { notify, printJson, printTable } from '../output.js';

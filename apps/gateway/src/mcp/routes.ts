@@ -1,4 +1,4 @@
-import { loadMcpServer } from '@hermes/mcp';
+import { loadMcpServer } from '@hermes/mcp/server';
 import type { FastifyInstance } from 'fastify';
 import { documented } from '../routes/documented.js';
 import { sessionIdOf, type Door } from '../routes/request.js';
