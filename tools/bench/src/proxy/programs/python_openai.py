@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 from openai import OpenAI
 from openai.lib.streaming.chat import ChatCompletionStreamState
@@ -13,9 +14,9 @@ called: list[str] = []
 
 
 def turn(stream: bool) -> str:
-    messages = [{"role": "user", "content": sys.argv[2]}]
+    messages: list[Any] = [{"role": "user", "content": sys.argv[2]}]
     for _ in range(3):
-        reply = completions.create(model="hermes", messages=messages, tools=tools, stream=stream)
+        reply: Any = completions.create(model="hermes", messages=messages, tools=tools, stream=stream)
         if stream:
             state = ChatCompletionStreamState()
             for chunk in reply:
@@ -23,7 +24,7 @@ def turn(stream: bool) -> str:
             reply = state.get_final_completion()
         message = reply.choices[0].message
         if not message.tool_calls:
-            return message.content
+            return str(message.content)
         messages.append(message)
         for call in message.tool_calls:
             called.append(call.function.name)
