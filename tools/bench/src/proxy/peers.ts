@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { sha256 } from '../routing/sets.js';
+import { installApart } from '../install-apart.js';
 
 /** ai 7 needs Node 22. */
 const NPM = { '@openai/agents': '0.20.0', ai: '6.0.343', '@ai-sdk/openai': '3.0.141', zod: '4.6.7' };
@@ -21,18 +21,11 @@ const run = promisify(execFile);
 
 /** Installs the libraries apart from the product's, once, and puts the programs and their tools beside them. */
 export async function installPeers(tools: object[]): Promise<void> {
+  await installApart('proxy', NPM);
   cpSync(join(import.meta.dirname, 'programs'), HOME, { recursive: true });
   writeFileSync(join(HOME, 'tools.json'), JSON.stringify(tools));
-  const stamp = join(HOME, `installed-${sha256(JSON.stringify([NPM, PIP])).slice(0, 8)}`);
-  if (existsSync(stamp)) return;
-  console.error(`Installing the client libraries in ${HOME}`);
-  writeFileSync(join(HOME, 'package.json'), JSON.stringify({ private: true, dependencies: NPM }));
-  await run('npm', ['install', '--prefix', HOME, '--ignore-scripts', '--no-audit', '--no-fund'], {
-    cwd: HOME,
-  });
-  await run('python3', ['-m', 'venv', join(HOME, 'venv')]);
+  if (!existsSync(PYTHON)) await run('python3', ['-m', 'venv', join(HOME, 'venv')]);
   await run(PYTHON, ['-m', 'pip', 'install', '--quiet', '--no-compile', PIP]);
-  writeFileSync(stamp, '');
 }
 
 /** Runs a program, which knows of the proxy only as a base URL. It takes the turn twice. */
