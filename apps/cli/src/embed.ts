@@ -73,7 +73,7 @@ export async function startHermes(options: HermesOptions = {}): Promise<Hermes> 
   const skills = (options.skills ?? []).map((path) => resolve(path));
   const missing = skills.find((path) => !existsSync(path));
   if (missing) throw new HermesError('not_found', `skills: there is no file or folder ${missing}.`);
-  const { config } = loadConfig({ file: options.configFile, dataDir, env });
+  const config = loadConfig({ file: options.configFile, dataDir, env });
   const logger = await createLogger({
     ...config.logging,
     plain: true,

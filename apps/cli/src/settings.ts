@@ -45,6 +45,6 @@ export function settingsOf(command: Command): Settings {
   const dataDir = resolve(options.dataDir ?? defaultDataDir(env));
   if (statSync(dataDir, { throwIfNoEntry: false })?.isFile())
     command.error(`error: the data folder ${dataDir} is a file`);
-  const { config } = loadConfig({ file: options.config, dataDir, env });
+  const config = loadConfig({ file: options.config, dataDir, env });
   return { config, dataDir, skills, url };
 }

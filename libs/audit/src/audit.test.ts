@@ -15,7 +15,7 @@ type Env = Record<string, string>;
 const ANN = { team: 'a', user: 'ann', keyId: 'k', traceId: 't1' };
 
 function open(dataDir: string, env: Env = {}): Platform {
-  const { config } = loadConfig({ file: devNull, dataDir, env });
+  const config = loadConfig({ file: devNull, dataDir, env });
   const platform = openPlatform(
     { config, dataDir, env, skills: [], stays: true, logger: silentLogger },
     async function* () {},

@@ -5,7 +5,7 @@ import { redactorOf } from './index.js';
 
 const SECRET = 'p4ss/"w0rd"+é\\x';
 const redactorWith = (env: Record<string, string>) =>
-  redactorOf({ config: loadConfig({ file: devNull, dataDir: '/', env }).config, env });
+  redactorOf({ config: loadConfig({ file: devNull, dataDir: '/', env }), env });
 
 test('a known secret goes in each of its usual encodings', () => {
   const { text } = redactorWith({ CRM_TOKEN: SECRET });

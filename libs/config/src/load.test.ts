@@ -5,7 +5,7 @@ import { loadConfig } from './index.js';
 
 function load(text, env = {}) {
   const file = join(scratchFolder({ 'config.yaml': text }), 'config.yaml');
-  return { ...loadConfig({ file, dataDir: dirname(file), env }), folder: dirname(file) };
+  return { config: loadConfig({ file, dataDir: dirname(file), env }), folder: dirname(file) };
 }
 
 test('keys with no value take their defaults', () => {

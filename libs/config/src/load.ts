@@ -33,9 +33,7 @@ export function configFileOf({ file, dataDir, env }: Whereabouts): string | unde
 }
 
 /** Reads the defaults, then the file, then the environment. Throws one error that lists every mistake. */
-export function loadConfig(options: Whereabouts): {
-  config: Config;
-} {
+export function loadConfig(options: Whereabouts): Config {
   const { env } = options;
   const file = configFileOf(options);
   const raw = file ? readFile(file) : {};
@@ -54,7 +52,7 @@ export function loadConfig(options: Whereabouts): {
     throw new HermesError('invalid_config', lines.join('\n'));
   }
   checkBackends(checked.data);
-  return { config: checked.data };
+  return checked.data;
 }
 
 function readFile(file: string): Raw {

@@ -5,7 +5,7 @@ import { CallerSchema, Effect, SkillSchema } from '@hermes/proto';
 import { expect, test } from 'vitest';
 import { approvalRule, asSeenBy, checkNesting, isAllowed, readApproval } from './index.js';
 
-const defaults = loadConfig({ file: devNull, dataDir: '/', env: {} }).config.security;
+const defaults = loadConfig({ file: devNull, dataDir: '/', env: {} }).security;
 type Security = Partial<typeof defaults>;
 type SkillInit = MessageInitShape<typeof SkillSchema>;
 

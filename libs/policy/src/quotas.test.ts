@@ -19,7 +19,7 @@ function open(more: Record<string, string> = {}): Quotas {
     ...more,
   };
   const dataDir = scratchFolder();
-  const { config } = loadConfig({ file: devNull, dataDir, env });
+  const config = loadConfig({ file: devNull, dataDir, env });
   const platform = openPlatform(
     { config, dataDir, env, skills: [], stays: true, logger: silentLogger },
     async function* () {},

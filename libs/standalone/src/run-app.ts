@@ -34,7 +34,7 @@ export async function runApp(app: AppName, live: (alone: Alone) => Promise<void>
       },
     });
     const dataDir = resolve(values['data-dir'] ?? defaultDataDir(env));
-    const { config } = loadConfig({ file: values.config, dataDir, env });
+    const config = loadConfig({ file: values.config, dataDir, env });
     requireSharedState(app, config);
     const logger = (
       await createLogger({ ...config.logging, redact: redactorOf({ config, env }).json })

@@ -23,7 +23,7 @@ export async function startAgent(options: {
 }): Promise<Agent> {
   const { dataDir, skills = [] } = options;
   const env = { HF_ENDPOINT: process.env.HF_ENDPOINT, HERMES_SECURITY_AUTO_APPROVE: '*', ...options.env };
-  const { config } = loadConfig({ file: devNull, dataDir, env });
+  const config = loadConfig({ file: devNull, dataDir, env });
   const logger = await createLogger({ ...config.logging, plain: true });
   const runtime = await startRuntime({ config, dataDir, skills, stays: true, env, logger });
   const clients = clientsOf(runtime.transport);

@@ -275,7 +275,7 @@ suiteThatNeeds(needs, 'the deployment files', () => {
       await k8s.run(['docker-compose', ...files, 'config', '--format', 'json']),
     );
     for (const app of APPS) {
-      const { config } = loadConfig({
+      const config = loadConfig({
         file: join(folder, 'c.yaml'),
         dataDir: folder,
         env: services[app].environment,

@@ -28,7 +28,7 @@ test('init writes a configuration that passes, whose examples are valid too, and
 
   const uncommented = readFileSync(join(folder, 'config.yaml'), 'utf8').replace(/^# /gm, '');
   const file = join(scratchFolder({ 'all.yaml': uncommented }), 'all.yaml');
-  expect(loadConfig({ file, dataDir: folder, env: {} }).config.database.url).toContain('postgres');
+  expect(loadConfig({ file, dataDir: folder, env: {} }).database.url).toContain('postgres');
 });
 
 test('doctor names each thing that is wrong, with its fix', async () => {

@@ -49,7 +49,7 @@ export async function startAgent(
     HERMES_SKILLS_SANDBOX: String(SANDBOX['a sandbox']),
     ...options.env,
   };
-  const { config } = loadConfig({ file: join(scratchFolder({ 'c.yaml': '' }), 'c.yaml'), dataDir, env });
+  const config = loadConfig({ file: join(scratchFolder({ 'c.yaml': '' }), 'c.yaml'), dataDir, env });
   const runtime = await startRuntime({ config, dataDir, skills, stays: true, env, logger: silentLogger });
   onTestFinished(() => runtime.close());
   const clients = clientsOf(runtime.transport);

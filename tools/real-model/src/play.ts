@@ -30,7 +30,7 @@ export async function play(
   }
   const layout = process.env.HERMES_CONTEXT_LAYOUT;
   const env = { ...SETTINGS, ...(layout && { HERMES_CONTEXT_LAYOUT: layout }), ...modelEnv, ...scenario.env };
-  const { config } = loadConfig({ file, dataDir, env });
+  const config = loadConfig({ file, dataDir, env });
   const start = (): Promise<Runtime> =>
     startRuntime({ config, dataDir, skills: [skills], stays: false, env, logger: silentLogger });
   let runtime = await start();

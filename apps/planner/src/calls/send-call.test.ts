@@ -20,7 +20,7 @@ test.each<[keyof typeof Effect, ErrorCode[], number, string]>([
   ['READ', ['not_runnable'], 1, 'Gone.'],
 ])('a %s call whose executor throws %j is sent %i times', async (effect, faults, sends, ending) => {
   const [dataDir, env] = [scratchFolder(), { HERMES_AGENT_MAX_RETRIES: '1' }];
-  const { config } = loadConfig({ file: devNull, dataDir, env });
+  const config = loadConfig({ file: devNull, dataDir, env });
   const platform = openPlatform(
     { config, dataDir, env, skills: [], stays: false, logger: silentLogger },
     async function* () {},

@@ -31,10 +31,7 @@ export async function measureOnAModel(
   };
 
   try {
-    const { model } = connectModel(
-      loadConfig({ file: devNull, dataDir: '.', env: server.env }).config,
-      server.env,
-    );
+    const { model } = connectModel(loadConfig({ file: devNull, dataDir: '.', env: server.env }), server.env);
     if (!model) throw new Error('The environment names a model, but no endpoint for it.');
     await score('everything', (task) => chooseFromAll(model, tools, task));
     const env = { ...server.env, HERMES_CONTEXT_LAYOUT: layout, HERMES_AGENT_MAX_STEPS: '3' };

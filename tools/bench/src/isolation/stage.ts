@@ -67,7 +67,7 @@ export async function openStage(
     /^HERMES_SKILLS_(DEFAULT_RUNNER|CONTAINER_)/.test(name),
   );
   const env = { ...Object.fromEntries(runner), ...settings(folder) };
-  const { config } = loadConfig({ file: devNull, dataDir, env });
+  const config = loadConfig({ file: devNull, dataDir, env });
   const peers: Transport = (...request) =>
     (app.services.find(({ service }) => service === ExecutorService) as Served).transport(...request);
   const options = {

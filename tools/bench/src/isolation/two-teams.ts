@@ -103,7 +103,7 @@ export async function openTwoTeams(guarded: boolean): Promise<TwoTeams> {
     ...{ ...model.env, ...policy, HERMES_SERVER_PORT: '0', HERMES_SKILLS_SANDBOX: 'false' },
     HERMES_SKILL_ROUTER_MATCHING_ALGORITHM: 'keyword',
   };
-  const { config } = loadConfig({ file: devNull, dataDir, env });
+  const config = loadConfig({ file: devNull, dataDir, env });
   const runtime = await startRuntime({ config, dataDir, skills: [], stays: true, env, logger: silentLogger });
   const { url } = await runtime.serve();
   const { keys, store } = clientsOf(runtime.transport);

@@ -37,7 +37,7 @@ export const run: Benchmark = async ({ data, args }) => {
     HERMES_SERVER_PORT: '0',
     HERMES_SKILL_ROUTER_MATCHING_ALGORITHM: byMeaning ? 'semantic_with_keyword' : 'keyword',
   };
-  const { config } = loadConfig({ file: devNull, dataDir, env });
+  const config = loadConfig({ file: devNull, dataDir, env });
   const logger = await createLogger({ ...config.logging, plain: true });
   const runtime = await startRuntime({ config, dataDir, skills: [], stays: true, env, logger });
   try {
