@@ -19,6 +19,8 @@ export interface Database extends Sql {
    * across processes; others read what is committed.
    */
   transaction<T>(work: (sql: Sql) => Promise<T>, options?: { lock?: string }): Promise<T>;
+  /** After an erasure, leaves none of the deleted text in SQLite's files. PostgreSQL's own upkeep does that. */
+  scrub(): Promise<void>;
 }
 
 /** Step n takes version n to n + 1, so a list only ever grows at its end. */

@@ -51,6 +51,7 @@ export function openPostgresDatabases(url: string, { connections = 10 } = {}): D
           ready().then(() =>
             transact((client) => work(sqlOf(async () => client)), lock && `${name}:${lock}`),
           ),
+        scrub: async () => {},
       };
     },
     close: async () => (await opening)?.end(),

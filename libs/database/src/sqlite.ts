@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path';
+import { HermesError } from '@hermes/errors';
 import { openSqlite, type Sqlite } from '@hermes/sqlite';
 import { LRUCache } from 'lru-cache';
 import type { Database, Databases, Migration, Sql, Value } from './database.js';
@@ -41,6 +42,7 @@ export function openSqliteDatabases(dataDir: string): Databases {
         get: (text, ...values) => use((sql) => sql.get(text, ...values)),
         run: (text, ...values) => use((sql) => sql.run(text, ...values)),
         transaction: (work) => use((sql, db) => transact(db, () => work(sql))),
+        scrub: () => use((sql) => scrub(sql, name)),
       };
     },
     async close() {
@@ -63,6 +65,17 @@ async function transact<T>(db: Sqlite, work: () => Promise<T>): Promise<T> {
   } catch (error) {
     if (db.inTransaction) db.exec('ROLLBACK');
     throw error;
+  }
+}
+
+/** Deleted rows stay in free pages and in the log until both are written anew. */
+async function scrub(sql: Sql, name: string): Promise<void> {
+  await sql.run('VACUUM');
+  if ((await sql.get<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)'))?.busy) {
+    throw new HermesError(
+      'unavailable',
+      `Another process is reading ${name}.db, so its log still holds erased text. Erase again.`,
+    );
   }
 }
 

@@ -81,11 +81,7 @@ export function createSessions(db: Database, live: Live, logger: Logger): Sessio
       const owned = 'SELECT key FROM sessions WHERE team = ? AND "user" = ?';
       const rows = await db.all<{ key: string }>(owned, owner.team, owner.user);
       for (const { key } of rows) await remove(key, AbortSignal.timeout(DELETE_PATIENCE_MS));
-      if (db.dialect === 'sqlite') {
-        // Deleted text would otherwise stay in free pages, and in the log.
-        await db.run('VACUUM');
-        await db.all('PRAGMA wal_checkpoint(TRUNCATE)');
-      }
+      await db.scrub();
       return rows.length;
     },
     age: (rules) => ageSessions({ db, live, logger, purge }, rules),
