@@ -16,7 +16,7 @@ export interface Granted {
   grant: Grant | undefined;
   access: Access;
   /** The `--skills` path without which a command would not find a local skill. */
-  skillsPath: string | undefined;
+  skillsPath: () => string | undefined;
 }
 
 /**
@@ -57,7 +57,8 @@ export function adviceOn(granted: Granted, denials: HermesError[], failure?: str
 }
 
 function howToGrant({ skill, skillsPath }: Granted, wanted: Grant): string {
-  const where = skillsPath ? ` --skills ${shellWord(skillsPath)}` : '';
+  const path = skillsPath();
+  const where = path ? ` --skills ${shellWord(path)}` : '';
   return `An operator can grant what it lacks with: hsr skills grant ${shellWord(skill.id)} ${grantFlags(wanted)}${where}`;
 }
 

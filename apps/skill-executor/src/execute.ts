@@ -51,7 +51,7 @@ export async function execute(
     response.tier = from ?? Tier.MEMORY;
     parts.memory.used(loaded);
     const access = grant ? await accessOf(skill, grant, parts.secrets) : NO_ACCESS;
-    const asked = { skill, grant, access, skillsPath: skillsPathOf(parts, ref) };
+    const asked = { skill, grant, access, skillsPath: () => skillsPathOf(parts, ref) };
     requireNeeds(asked);
     granted = asked;
     if (access.packages) {
@@ -91,8 +91,8 @@ export async function execute(
     deadline.release();
   }
   if (report.cold && response.tier === Tier.MEMORY) response.tier = Tier.CACHE;
-  const notices = [...response.notices, ...(workspace?.notices ?? [])].map(redactor.text);
-  return { ...response, ...workspace?.changes, notices };
+  response.notices = [...response.notices, ...(workspace?.notices ?? [])].map(redactor.text);
+  return Object.assign(response, workspace?.changes);
 }
 
 async function run(parts: Parts, loaded: LoadedSkill, { access }: Granted, call: SkillRun): Promise<unknown> {
@@ -106,7 +106,13 @@ async function run(parts: Parts, loaded: LoadedSkill, { access }: Granted, call:
   const setup = await untilAborted(setupFor(parts, loaded, access), call.signal);
   if (isShellSkill(skill)) checkCommand(String(call.args.command), allowedCommands);
   if (kind === 'command' || kind === 'shell') return runProgram(skill, setup, call, parts.scratch);
-  const start = { ...call, setup, accessKey: access.key };
+  const start = {
+    setup,
+    accessKey: access.key,
+    caller: call.caller,
+    signal: call.signal,
+    report: call.report,
+  };
   return parts.pool.use(loaded, start, (sandbox) => runHandler(sandbox, setup.runner, call));
 }
 

@@ -84,9 +84,14 @@ export class LoadedSkill implements Resident {
   }
 }
 
+/** Equal content under two ids is two skills: each has its own name in messages, and its own state. */
+export function keyOf({ team, id, hash }: SkillRef): string {
+  return JSON.stringify([team, id, hash]);
+}
+
 /** The parsed half of the memory tier. Concurrent misses load once. */
 export class LoadedSkills {
-  private readonly resident = new Map<string, LoadedSkill>();
+  readonly resident = new Map<string, LoadedSkill>();
   private readonly loading = new Map<string, Promise<Tier>>();
 
   constructor(private readonly parts: Parts) {}
@@ -97,8 +102,7 @@ export class LoadedSkills {
     signal: AbortSignal,
     work: (loaded: LoadedSkill, from: Tier | undefined) => Promise<T>,
   ): Promise<T> {
-    // Equal content under two ids is two skills: each has its own name in messages, and its own state.
-    const key = JSON.stringify([ref.team, ref.id, ref.hash]);
+    const key = keyOf(ref);
     let loaded = this.resident.get(key);
     let from: Tier | undefined;
     while (!loaded) {

@@ -1,22 +1,29 @@
-import type { Network } from '@hermes/grants';
-import type { LocalSkills } from '@hermes/local-skills';
+import { setMaxListeners } from 'node:events';
+import type { Network, Resolver } from '@hermes/grants';
+import { localSkillsOf, type LocalSkills } from '@hermes/local-skills';
 import type { Platform } from '@hermes/platform';
-import type { Limits, Machine, Scratch } from '@hermes/sandbox';
-import type { MemoryTier } from '@hermes/tiers';
-import type { FileBytes } from '@hermes/workspace';
-import type { LoadedSkills } from './loaded-skills.js';
-import type { PackageInstaller } from './packages.js';
-import type { SandboxPool } from './sandbox-pool.js';
-import type { Secrets } from './secrets.js';
+import { probeMachine, Scratch, type Limits, type Machine } from '@hermes/sandbox';
+import { skillStoreOf } from '@hermes/skill-store';
+import { cacheOf, createEvictionPolicy, MemoryTier, PackageLoader, type Cache } from '@hermes/tiers';
+import { fileBytesOf, type FileBytes } from '@hermes/workspace';
+import { LoadedSkills } from './loaded-skills.js';
+import { PackageInstaller } from './packages.js';
+import { Prewarmer } from './prewarmer.js';
+import { SandboxPool } from './sandbox-pool.js';
+import { SavedState } from './saved-state.js';
+import { Secrets } from './secrets.js';
 
 /** What an executor's calls share. */
 export interface Parts {
   platform: Platform;
   local: LocalSkills;
   files: FileBytes;
+  cache: Cache | undefined;
+  loader: PackageLoader;
   memory: MemoryTier;
   skills: LoadedSkills;
   pool: SandboxPool;
+  prewarmer: Prewarmer;
   scratch: Scratch;
   probing: Promise<Machine>;
   limits: Limits;
@@ -25,4 +32,40 @@ export interface Parts {
   installer: PackageInstaller;
   /** Aborts when the executor closes. */
   closing: AbortSignal;
+}
+
+/** They close with the platform. `resolve` stands in for the system's resolver. */
+export async function openParts(platform: Platform, resolve?: Resolver): Promise<Parts> {
+  const { config, logger } = platform;
+  const { sandbox, default_runner: wanted, container, warm_scope: scope } = config.skills;
+  const { memory_mb: memoryMb, processes, disk_mb: diskMb } = config.skills.limits;
+  const { max_size_mb: budgetMb, eviction_policy: policy } = config.skill_runtime.memory_layer;
+  const limits = { memoryBytes: memoryMb * 2 ** 20, processes, diskBytes: diskMb * 2 ** 20 };
+  const network = { privateNetworks: config.skills.private_networks, resolve };
+  const closer = new AbortController();
+  const closing = closer.signal;
+  setMaxListeners(0, closing);
+
+  const [local, store, files] = [localSkillsOf(platform), skillStoreOf(platform), fileBytesOf(platform)];
+  const cache = await cacheOf(platform);
+  const loader = new PackageLoader({ cache, store, local, logger });
+  const memory = new MemoryTier({ budgetBytes: budgetMb * 2 ** 20, policy: createEvictionPolicy(policy) });
+  const scratch = new Scratch();
+  const probing = probeMachine(scratch, sandbox ? wanted : 'none', { ...container, limits });
+  const skills = new LoadedSkills({ loader, local, memory, scratch });
+  const pool = new SandboxPool({ memory, scratch, scope, state: new SavedState(cache, logger) });
+  const installer = new PackageInstaller({ platform, scratch, limits, network, closing });
+  const forStarts = { platform, local, skills, pool, probing, limits, network, installer, closing };
+  const prewarmer = new Prewarmer(forStarts);
+
+  platform.own({
+    async close() {
+      closer.abort();
+      await Promise.all([probing, prewarmer.settled(), installer.settled()]);
+      await memory.close();
+      await pool.close();
+      scratch.close();
+    },
+  });
+  return { ...forStarts, files, cache, loader, memory, prewarmer, scratch, secrets: new Secrets(platform) };
 }

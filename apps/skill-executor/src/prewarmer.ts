@@ -1,30 +1,47 @@
 import { HermesError } from '@hermes/errors';
-import type { Caller, SkillRef } from '@hermes/proto';
+import type { Caller, Skill, SkillRef } from '@hermes/proto';
 import { untilAborted, withDeadline } from '@hermes/rpc';
+import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { NO_ACCESS } from './access.js';
+import { keyOf, type LoadedSkill } from './loaded-skills.js';
 import type { Parts } from './parts.js';
-import { setupFor } from './setup.js';
+import { setupFor, type SetupParts } from './setup.js';
 
 const AT_ONCE = 2;
 const WAITING = 32;
+/** A skill that cannot start would otherwise be started by every turn that is routed to it. */
+const AFTER_FAILURE_MS = 30_000;
 
 /** Loads and starts skills that may soon be called, a few at a time. */
 export class Prewarmer {
   private readonly queue = pLimit(AT_ONCE);
-  private readonly running = new Set<Promise<void>>();
+  private readonly pending = new Map<string, Promise<void>>();
+  private readonly failed = new LRUCache<string, true>({ max: 1000, ttl: AFTER_FAILURE_MS });
 
-  constructor(private readonly parts: Parts) {}
+  constructor(private readonly parts: SetupParts & Pick<Parts, 'skills' | 'pool' | 'closing'>) {}
 
-  add(refs: SkillRef[], caller: Caller): void {
-    for (const ref of refs.slice(0, Math.max(0, WAITING - this.queue.pendingCount))) {
-      const started = this.queue(() => this.prewarm(ref, caller)).finally(() => this.running.delete(started));
-      this.running.add(started);
-    }
+  /** Most turns name skills that are warm already, so those cost only a look-up. */
+  add(ref: SkillRef, caller: Caller): void {
+    const key = keyOf(ref);
+    if (this.pending.has(key) || this.failed.has(key) || this.queue.pendingCount >= WAITING) return;
+    const loaded = this.parts.skills.resident.get(key);
+    if (loaded && !this.wantsSandbox(loaded, caller)) return;
+    const done = this.queue(() => this.prewarm(ref, caller)).catch((err: unknown) => {
+      this.failed.set(key, true);
+      // A call would report the same.
+      this.parts.platform.logger.debug({ err, skill: ref.id }, 'A skill was not prewarmed');
+    });
+    this.pending.set(key, done);
+    void done.then(() => this.pending.delete(key));
   }
 
   async settled(): Promise<void> {
-    await Promise.all(this.running);
+    await Promise.all(this.pending.values());
+  }
+
+  private wantsSandbox(loaded: LoadedSkill, caller: Caller): boolean {
+    return startsWithNoGrant(loaded.skill) && this.parts.pool.wouldPrewarm(loaded, caller);
   }
 
   private async prewarm(ref: SkillRef, caller: Caller): Promise<void> {
@@ -34,17 +51,17 @@ export class Prewarmer {
     try {
       signal.throwIfAborted();
       await skills.hold(ref, signal, async (loaded) => {
-        const { run, hosts, secrets, packages } = loaded.skill;
-        // A grant comes only with a call, so a skill that needs one is loaded but not started.
-        if ((run.case !== 'node' && run.case !== 'python') || hosts.length + secrets.length > 0 || packages)
-          return;
+        if (!this.wantsSandbox(loaded, caller)) return;
         const setup = await untilAborted(setupFor(this.parts, loaded, NO_ACCESS), signal);
         await pool.prewarm(loaded, { setup, accessKey: NO_ACCESS.key, caller, signal });
       });
-    } catch (err) {
-      platform.logger.debug({ err, skill: ref.id }, 'A skill was not prewarmed'); // A call would report the same.
     } finally {
       release();
     }
   }
+}
+
+/** A grant comes only with a call, so a handler that needs one is loaded but not started. */
+function startsWithNoGrant({ run, hosts, secrets, packages }: Skill): boolean {
+  return (run.case === 'node' || run.case === 'python') && hosts.length + secrets.length === 0 && !packages;
 }

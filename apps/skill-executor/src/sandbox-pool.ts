@@ -57,7 +57,6 @@ export class SandboxPool {
     currentSpan()?.note({ sandbox_bytes: sandbox.bytes, sandbox_ms: sandbox.loadMs, sandbox_of: scope });
     const { egress } = sandbox.enclosure;
     try {
-      sandbox.calls++;
       if (egress) egress.open = true;
       if (loaded.skill.state) await this.parts.state.beforeCall(sandbox, signal);
       return await work(sandbox);
@@ -66,15 +65,20 @@ export class SandboxPool {
       report.denials.push(...(egress?.takeDenials() ?? []));
       if (loaded.skill.state) await this.parts.state.afterCall(sandbox);
       this.parts.memory.used(sandbox);
-      this.starter.remeasure(loaded, sandbox);
+      sandbox.afterCall();
       this.release(loaded, sandbox);
     }
   }
 
-  /** Starts an unowned sandbox, unless one is there or it would push out something worth more. */
+  /** Not if the caller has a sandbox, or if one more would push out something worth more. */
+  wouldPrewarm(loaded: LoadedSkill, caller: Caller): boolean {
+    if (this.groupOf(loaded).starting || this.isReady(loaded, caller)) return false;
+    return this.parts.memory.wouldAdmit(loaded.ref.hash, this.starter.costOf(loaded));
+  }
+
+  /** Starts an unowned sandbox. */
   async prewarm(loaded: LoadedSkill, options: StartOptions): Promise<void> {
-    if (this.groupOf(loaded).starting || this.isReady(loaded, options.caller)) return;
-    if (!this.parts.memory.wouldAdmit(loaded.ref.hash, this.starter.costOf(loaded))) return;
+    if (!this.wouldPrewarm(loaded, options.caller)) return;
     const sandbox = await this.start(loaded, options);
     this.prewarmed++;
     this.release(loaded, sandbox);

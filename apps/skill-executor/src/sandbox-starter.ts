@@ -8,7 +8,6 @@ import type { LoadedSkill } from './loaded-skills.js';
 import type { Report } from './skill-run.js';
 import { WarmSandbox } from './warm-sandbox.js';
 
-const IDLE_MEASURE_MS = 10_000;
 /** What a sandbox is taken to cost until one of its skill, or else of its language, has been measured. */
 const FIRST_GUESS: EntryCost = { bytes: 12 * 1024 * 1024, loadMs: 50 };
 
@@ -65,21 +64,14 @@ export class SandboxStarter {
         enclosure,
         accessKey,
         performance.now() - began,
-        () => evict(sandbox),
+        { evict: () => evict(sandbox), measured: () => this.recharge(loaded, sandbox) },
       );
-      await sandbox.measure();
+      await sandbox.measure('exact');
       this.adopt(loaded, sandbox);
       return sandbox;
     } finally {
       memory.forget(room);
     }
-  }
-
-  remeasure(loaded: LoadedSkill, sandbox: WarmSandbox): void {
-    sandbox.remeasure(() => {
-      this.noteCost(loaded, sandbox);
-      this.parts.memory.trim();
-    });
   }
 
   async stopAll(): Promise<void> {
@@ -91,11 +83,7 @@ export class SandboxStarter {
     loaded.holders++;
     this.running.add(sandbox);
     memory.add(sandbox);
-    this.noteCost(loaded, sandbox);
-    // A handler can go on growing between calls.
-    const watch = setInterval(() => this.remeasure(loaded, sandbox), IDLE_MEASURE_MS).unref();
     void sandbox.host.ended.then(() => {
-      clearInterval(watch);
       loaded.holders--;
       this.running.delete(sandbox);
       memory.forget(sandbox);
@@ -103,7 +91,10 @@ export class SandboxStarter {
     });
   }
 
-  private noteCost({ ref, skill }: LoadedSkill, { bytes, loadMs }: EntryCost): void {
-    this.costs.set(ref.hash, { bytes, loadMs }).set(String(skill.run.case), { bytes, loadMs });
+  private recharge({ ref, skill }: LoadedSkill, sandbox: WarmSandbox): void {
+    const cost = { bytes: sandbox.bytes, loadMs: sandbox.loadMs };
+    this.costs.set(ref.hash, cost).set(String(skill.run.case), cost);
+    this.parts.memory.resized(sandbox);
+    this.parts.memory.trim();
   }
 }

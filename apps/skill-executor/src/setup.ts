@@ -7,13 +7,15 @@ import { isolationFor } from './isolation.js';
 import type { LoadedSkill } from './loaded-skills.js';
 import type { Parts } from './parts.js';
 
+export type SetupParts = Pick<Parts, 'platform' | 'local' | 'probing' | 'limits' | 'network' | 'installer'>;
+
 /** The starter skill that takes any command, as against an instruction skill that brings its own. */
 export function isShellSkill({ team, name, run }: Skill): boolean {
   return !team && name === 'shell' && run.case === 'shell';
 }
 
 /** Gets all that a skill's sandbox is made of, installing its packages if need be. Throws if it may not run here. */
-export async function setupFor(parts: Parts, loaded: LoadedSkill, access: Access): Promise<Setup> {
+export async function setupFor(parts: SetupParts, loaded: LoadedSkill, access: Access): Promise<Setup> {
   const { platform, local, limits, network, installer } = parts;
   const { config, dataDir } = platform;
   const { skill, ref } = loaded;
@@ -31,7 +33,9 @@ export async function setupFor(parts: Parts, loaded: LoadedSkill, access: Access
   // Instructions seldom declare their hosts, so the proxy is there to name those that they try.
   const networked = hosts.length > 0 || (skill.run.case === 'shell' && !isShellSkill(skill));
   return {
-    ...{ runner, confine, limits },
+    runner,
+    confine,
+    limits,
     skillFolder: await loaded.folder(),
     packagesFolder:
       packages &&

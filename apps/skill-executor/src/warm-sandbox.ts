@@ -2,9 +2,12 @@ import type { HostProcess } from '@hermes/sandbox';
 import type { Resident } from '@hermes/tiers';
 import type { Enclosure } from './enclosure.js';
 
-/** Measuring costs about as much as a warm call, so a busy sandbox is not measured after every one. */
+/** Even a quick measure costs about as much as a warm call, so a busy sandbox is not measured after every one. */
 const MEASURE_EVERY_MS = 1000;
-const MEASURED_FIRST_CALLS = 2;
+/** A handler can go on growing between calls, and its share of common pages changes as others come and go. */
+const EXACT_EVERY_MS = 10_000;
+/** These load what the handler imports late, which others may share. */
+const EXACT_FIRST_CALLS = 2;
 
 /** A started handler, for one version of one skill. */
 export class WarmSandbox implements Resident {
@@ -12,9 +15,9 @@ export class WarmSandbox implements Resident {
   inUse = true;
   /** Set by its first call, for life. */
   owner: string | undefined;
-  calls = 0;
   /** Of the saved state that it holds. Unset until that has been looked for. */
   stateRevision: number | undefined;
+  private calls = 0;
   private measuredAt = 0;
   private due: NodeJS.Timeout | undefined;
 
@@ -24,24 +27,28 @@ export class WarmSandbox implements Resident {
     readonly enclosure: Enclosure,
     readonly accessKey: string,
     readonly loadMs: number,
-    readonly evict: () => Promise<void>,
-  ) {}
-
-  async measure(): Promise<void> {
-    this.measuredAt = performance.now();
-    this.bytes = await this.host.memoryBytes();
+    private readonly hooks: { evict(): Promise<void>; measured(): void },
+  ) {
+    const watch = setInterval(() => void this.measure('exact'), EXACT_EVERY_MS).unref();
+    void host.ended.then(() => clearInterval(watch));
   }
 
-  /** Measures it again soon, and then calls `done`. */
-  remeasure(done: () => void): void {
-    const wait =
-      this.calls <= MEASURED_FIRST_CALLS ? 0 : this.measuredAt + MEASURE_EVERY_MS - performance.now();
-    this.due ??= setTimeout(
-      () => {
-        this.due = undefined;
-        if (this.host.alive) void this.measure().then(done);
-      },
-      Math.max(wait, 0),
-    ).unref();
+  evict(): Promise<void> {
+    return this.hooks.evict();
+  }
+
+  async measure(how: 'exact' | 'quick'): Promise<void> {
+    this.measuredAt = performance.now();
+    this.bytes = await this.host.memory.read(how);
+    if (this.host.alive) this.hooks.measured();
+  }
+
+  afterCall(): void {
+    const early = ++this.calls <= EXACT_FIRST_CALLS;
+    const wait = early ? 0 : Math.max(0, this.measuredAt + MEASURE_EVERY_MS - performance.now());
+    this.due ??= setTimeout(() => {
+      this.due = undefined;
+      if (this.host.alive) void this.measure(early ? 'exact' : 'quick');
+    }, wait).unref();
   }
 }

@@ -1,7 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import { HermesError } from '@hermes/errors';
 import { parseKeepingDigits } from './json.js';
-import { memoryOfTree } from './process-memory.js';
+import { MemoryGauge } from './process-memory.js';
 import type { Launch, Runner } from './runner.js';
 import { MAX_OUTPUT_BYTES, SkillProcess, tooMuchOutput } from './skill-process.js';
 
@@ -15,6 +15,7 @@ const MAX_ERROR_CHARS = 4000;
 export class HostProcess {
   /** Resolves once the process is gone. */
   readonly ended: Promise<void>;
+  readonly memory: MemoryGauge;
   private readonly requests: Writable;
   private lastId = 0;
   private waiting: { resolve(result: unknown): void; reject(error: Error): void } | undefined;
@@ -48,6 +49,7 @@ export class HostProcess {
     const [requests, replies, ...outputs] = running.inContainer
       ? [stdin, stdout, stderr]
       : [third, fourth, stdout, stderr];
+    this.memory = new MemoryGauge(running.child.pid ?? 0);
     this.requests = requests as Writable;
     this.readReplies(replies as Readable);
     for (const output of outputs) {
@@ -79,10 +81,6 @@ export class HostProcess {
     [this.lastOutput, this.outputBytes] = ['', 0];
     this.requests.write(`${JSON.stringify({ id: ++this.lastId, ...request })}\n`);
     return this.nextReply(signal);
-  }
-
-  memoryBytes(): Promise<number> {
-    return memoryOfTree(this.running.child.pid ?? 0);
   }
 
   stop(): Promise<void> {

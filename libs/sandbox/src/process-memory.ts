@@ -12,6 +12,25 @@ export async function memoryOfTree(pid: number, tree?: number[]): Promise<number
   return (await measured.catch(() => 0)) || ASSUMED_BYTES;
 }
 
+/** Follows one tree's memory. The exact measure walks every page, and takes milliseconds. */
+export class MemoryGauge {
+  private exact: { bytes: number; residentBytes: number } | undefined;
+
+  constructor(private readonly pid: number) {}
+
+  /** A quick reading is the last exact one plus all growth since, as if none of that were shared. */
+  async read(how: 'exact' | 'quick'): Promise<number> {
+    if (process.platform !== 'linux') return memoryOfTree(this.pid);
+    const { pids, residentBytes } = usageOfTree(this.pid);
+    if (how === 'quick' && this.exact && residentBytes >= this.exact.residentBytes)
+      return this.exact.bytes + residentBytes - this.exact.residentBytes;
+    const bytes = await memoryOfTree(this.pid, pids);
+    // Some kernels, such as gVisor's, give no resident size to go by.
+    this.exact = residentBytes > 0 ? { bytes, residentBytes } : undefined;
+    return bytes;
+  }
+}
+
 async function fromProc(pids: number[]): Promise<number> {
   const sizes = pids.map(async (pid) => {
     const read = (file: string): Promise<string> => readFile(`/proc/${pid}/${file}`, 'utf8').catch(() => '');

@@ -1,29 +1,36 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { lstat, readdir, stat } from 'node:fs/promises';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { lstat, readdir } from 'node:fs/promises';
+import { setImmediate } from 'node:timers/promises';
 
 /** What an entry costs a file system, however empty it is. */
 const ENTRY_BYTES = 4096;
 const TICK_MS = 10;
+/** A trip through the thread pool costs ten times the look itself, so descriptors are looked at in runs. */
+const DESCRIPTORS_A_RUN = 128;
 
 export interface TreeUsage {
   pids: number[];
   threads: number;
   /** Not backed by a file. A page that processes share is counted for each of them. */
   memoryBytes: number;
+  /** The same, with the pages of files. */
+  residentBytes: number;
   cpuMs: number;
 }
 
 /** What a process and its descendants use, on Linux. It is read at once, as a forking skill would outrun turns of the event loop. */
 export function usageOfTree(root: number): TreeUsage {
-  const usage: TreeUsage = { pids: [root], threads: 0, memoryBytes: 0, cpuMs: 0 };
+  const usage: TreeUsage = { pids: [root], threads: 0, memoryBytes: 0, residentBytes: 0, cpuMs: 0 };
   for (const pid of usage.pids) {
     const tasks = unlessGone(() => readdirSync(`/proc/${pid}/task`)) ?? [];
     const read = (file: string): string =>
-      unlessGone(() => readFileSync(`/proc/${pid}/${file}`, 'latin1')) ?? '';
+      unlessGone(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')) ?? '';
     usage.threads += tasks.length;
     // The first thread may have ended, and then reports no memory.
-    for (const [, kilobytes] of read(`task/${tasks.at(-1)}/status`).matchAll(/^Rss(?:Anon|Shmem):\s+(\d+)/gm))
-      usage.memoryBytes += Number(kilobytes) * 1024;
+    for (const [, kind, kilobytes] of read(`task/${tasks.at(-1)}/status`).matchAll(/\nRss(\w+):\s+(\d+)/g)) {
+      usage.residentBytes += Number(kilobytes) * 1024;
+      if (kind !== 'File') usage.memoryBytes += Number(kilobytes) * 1024;
+    }
     const line = read('stat');
     const times = line.slice(line.lastIndexOf(')')).split(' ').slice(12, 16);
     for (const ticks of times) usage.cpuMs += Number(ticks) * TICK_MS;
@@ -56,8 +63,9 @@ export async function bytesUnder(folder: string, enough: number): Promise<number
 export async function bytesUnlinked(pids: number[]): Promise<number> {
   const files = new Map<string, number>();
   for (const pid of pids) {
-    for (const fd of await readdir(`/proc/${pid}/fd`).catch(() => [])) {
-      const stats = await stat(`/proc/${pid}/fd/${fd}`).catch(() => undefined);
+    for (const [i, fd] of (await readdir(`/proc/${pid}/fd`).catch(() => [])).entries()) {
+      if ((i + 1) % DESCRIPTORS_A_RUN === 0) await setImmediate();
+      const stats = unlessGone(() => statSync(`/proc/${pid}/fd/${fd}`));
       if (stats?.isFile() && stats.nlink === 0) files.set(`${stats.dev}:${stats.ino}`, stats.blocks * 512);
     }
   }

@@ -56,3 +56,15 @@ test('a guess does not push out what is worth more, a near certainty does, and r
   clock.now += 600_000;
   expect(admits()).toBe(false);
 });
+
+test('a resident is charged its new size, and nothing once it has gone', () => {
+  const { tier, load } = setUp();
+  const [grown] = [load('grown'), load('other')];
+  grown.bytes = 150;
+  tier.resized(grown);
+  expect(tier.bytes).toBe(250);
+  tier.forget(grown);
+  tier.forget(grown);
+  tier.resized(grown);
+  expect(tier.bytes).toBe(100);
+});

@@ -1,5 +1,5 @@
-import { LRUCache } from 'lru-cache';
 import type { EntryCost, EvictionPolicy } from './eviction/index.js';
+import { Expectations } from './expectations.js';
 
 /** Something that takes memory: a parsed skill or a started sandbox. */
 export interface Resident extends EntryCost {
@@ -10,44 +10,46 @@ export interface Resident extends EntryCost {
   evict(): Promise<void>;
 }
 
-/** A session's expectations fade, as most are about the model call that is under way. */
-const RELEVANCE_HALF_LIFE_MS = 5000;
-const LIVE_SESSIONS = 2000;
-
 /** Holds residents to a byte budget. It may be over budget only by what is in use. */
 export class MemoryTier {
   evictions = 0;
   readonly budgetBytes: number;
   private readonly policy: EvictionPolicy;
   private readonly now: () => number;
-  private readonly residents = new Set<Resident>();
+  /** With what each was last charged. There may be a hundred thousand, so their sum is kept too. */
+  private readonly residents = new Map<Resident, number>();
+  private charged = 0;
   private readonly leaving = new Set<Promise<void>>();
-  private readonly expectations = new LRUCache<string, { at: number; chances: Map<string, number> }>({
-    max: LIVE_SESSIONS,
-  });
+  private readonly expectations: Expectations;
 
   constructor(options: { budgetBytes: number; policy: EvictionPolicy; now?: () => number }) {
     this.budgetBytes = options.budgetBytes;
     this.policy = options.policy;
     this.now = options.now ?? (() => performance.now());
+    this.expectations = new Expectations(this.now);
   }
 
   get bytes(): number {
-    let total = 0;
-    for (const resident of this.residents) total += resident.bytes;
-    return total;
+    return this.charged;
   }
 
   list(): Resident[] {
-    return [...this.residents];
+    return [...this.residents.keys()];
   }
 
   add(resident: Resident): void {
-    this.residents.add(resident);
+    this.charged += resident.bytes - (this.residents.get(resident) ?? 0);
+    this.residents.set(resident, resident.bytes);
+  }
+
+  /** To be called whenever a resident's `bytes` change. */
+  resized(resident: Resident): void {
+    if (this.residents.has(resident)) this.add(resident);
   }
 
   /** For a resident that ended by itself. */
   forget(resident: Resident): void {
+    this.charged -= this.residents.get(resident) ?? 0;
     this.residents.delete(resident);
   }
 
@@ -57,7 +59,7 @@ export class MemoryTier {
 
   /** Records the chance that a session will soon use each key, in place of what it expected before. */
   expect(session: string, chances: Map<string, number>): void {
-    this.expectations.set(session, { at: this.now(), chances });
+    this.expectations.set(session, chances);
   }
 
   /** Whether something not yet needed could come in without pushing out anything worth more. */
@@ -66,7 +68,7 @@ export class MemoryTier {
     if (excess <= 0) return true;
     const worthOf = this.valuation();
     const worth = worthOf(key, cost);
-    for (const resident of this.residents) {
+    for (const resident of this.residents.keys()) {
       if (!resident.inUse && worthOf(resident.key, resident) < worth) excess -= resident.bytes;
     }
     return excess <= 0;
@@ -77,7 +79,7 @@ export class MemoryTier {
     let excess = this.bytes + needed - this.budgetBytes;
     if (excess <= 0) return;
     const worthOf = this.valuation();
-    const idle = [...this.residents].filter((resident) => !resident.inUse);
+    const idle = this.list().filter((resident) => !resident.inUse);
     const ranked = idle.map((resident) => ({ resident, worth: worthOf(resident.key, resident) }));
     for (const { resident } of ranked.sort((a, b) => a.worth - b.worth)) {
       if (excess <= 0) return;
@@ -88,23 +90,18 @@ export class MemoryTier {
   }
 
   async close(): Promise<void> {
-    for (const resident of this.residents) this.evict(resident);
+    for (const resident of this.residents.keys()) this.evict(resident);
     await Promise.all(this.leaving);
   }
 
   private evict(resident: Resident): void {
-    this.residents.delete(resident);
+    this.forget(resident);
     const gone = resident.evict().finally(() => this.leaving.delete(gone));
     this.leaving.add(gone);
   }
 
   private valuation(): (key: string, cost: EntryCost) => number {
-    const relevance = new Map<string, number>();
-    for (const { at, chances } of this.expectations.values()) {
-      const fading = 2 ** ((at - this.now()) / RELEVANCE_HALF_LIFE_MS);
-      if (fading < 0.001) break; // Newest first.
-      for (const [key, chance] of chances) relevance.set(key, (relevance.get(key) ?? 0) + chance * fading);
-    }
-    return (key, cost) => this.policy.worth(key, cost, relevance.get(key));
+    const now = this.now();
+    return (key, cost) => this.policy.worth(key, cost, this.expectations.chanceOf(key, now));
   }
 }

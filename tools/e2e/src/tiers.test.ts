@@ -57,6 +57,15 @@ describe('the memory tier', () => {
     await until(async () => expect(await statsOf(agent)).toMatchObject({ sandboxes: 0, residentBytes: 0 }));
   });
 
+  test('a sandbox that grows past the budget in a later call is evicted', async () => {
+    const hoards = 'const kept = []; export default ({ mb }) => kept.push(Buffer.alloc(mb << 20, 1));';
+    const env = { HERMES_MEMORY_LAYER_MAX_SIZE_MB: '100' };
+    const agent = await startAgent({ skills: [scratchFolder(nodeSkill('hoard', hoards))], env });
+    for (let n = 1; n <= 10; n++) expect(await agent.run('hoard', { mb: 0 })).toBe(n);
+    await agent.run('hoard', { mb: 120 });
+    await until(async () => expect(await statsOf(agent)).toMatchObject({ sandboxes: 0 }));
+  });
+
   test('warmup_skills and routed skills are started before they are called', async () => {
     const skills = [
       scratchFolder({

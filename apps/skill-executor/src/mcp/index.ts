@@ -1,12 +1,10 @@
 import { redactorOf } from '@hermes/audit';
 import { HermesError, toHermesError } from '@hermes/errors';
-import { localSkillsOf } from '@hermes/local-skills';
-import type { Platform } from '@hermes/platform';
 import { ExecutorService, McpService, type Caller } from '@hermes/proto';
-import { served, withDeadline, type Served, type Service } from '@hermes/rpc';
-import { skillStoreOf } from '@hermes/skill-store';
-import { cacheOf, PackageLoader, type MemoryTier } from '@hermes/tiers';
+import { served, withDeadline, type Served } from '@hermes/rpc';
+import type { Executor } from '../executor.js';
 import { checkTeam } from '../isolation.js';
+import type { Parts } from '../parts.js';
 import { callTool } from './call-tool.js';
 import { ResultCache } from './result-cache.js';
 import { createMcpService } from './service.js';
@@ -14,27 +12,14 @@ import type { ToolServer } from './tool-server.js';
 import { ToolServers } from './tool-servers.js';
 import { toolOf } from './tool-skill.js';
 
-type Executor = Service<typeof ExecutorService>;
-
 /** A process costs far more than a sandbox, so a server is started ahead only for a likely call. */
 const PREWARM_CHANCE = 0.5;
 
 /** The executor's services, with calls to the tools of MCP servers taken aside. */
-export async function startMcp(
-  platform: Platform,
-  memory: MemoryTier,
-  executor: Executor,
-): Promise<Served[]> {
-  const { config, logger } = platform;
-  const cache = await cacheOf(platform);
+export function startMcp({ platform, memory, cache, loader }: Parts, executor: Executor): Served[] {
+  const { config } = platform;
   const servers = platform.own(new ToolServers({ platform, memory, cache }));
   const results = new ResultCache(cache);
-  const loader = new PackageLoader({
-    cache,
-    logger,
-    store: skillStoreOf(platform),
-    local: localSkillsOf(platform),
-  });
 
   function serverFor(name: string, { team }: Caller): ToolServer | undefined {
     const server = servers.byName.get(name);

@@ -46,6 +46,7 @@ export class Link implements Resident {
   /** Servers grow, so this is done at each check too. */
   async measure(): Promise<void> {
     if (this.current?.pid) this.bytes = await memoryOfTree(this.current.pid);
+    this.memory.resized(this);
   }
 
   async evict(): Promise<void> {

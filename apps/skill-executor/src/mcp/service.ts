@@ -1,8 +1,8 @@
 import type { Config } from '@hermes/config';
-import { HermesError } from '@hermes/errors';
 import type { McpService } from '@hermes/proto';
 import type { Service } from '@hermes/rpc';
 import type { PackageLoader } from '@hermes/tiers';
+import { required } from '../executor.js';
 import { checkTeam } from '../isolation.js';
 import type { ToolServers } from './tool-servers.js';
 
@@ -35,9 +35,9 @@ export function createMcpService(
       };
     },
 
-    async readFiles({ skill: ref, path }, { caller }) {
+    async readFiles({ skill, path }, { caller }) {
       checkTeam(config, caller);
-      if (!ref) throw new HermesError('invalid_request', 'The request names no skill.');
+      const ref = required(skill);
       const { pkg } = await loader.load(ref);
       const files = pkg.files.map(async (file) => ({
         ...file,
