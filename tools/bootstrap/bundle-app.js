@@ -1,11 +1,23 @@
 // Builds one app alone, as its image holds it: `node bundle-app.js APP FOLDER [--with-packages]`, then `node FOLDER/app/main.js`.
 import { cpSync, existsSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { bundle, bundleConsole, copyAssets, EXTERNAL } from './esbuild.js';
+import { bundleConsole, bundleForNode, copyAssets, EXTERNAL } from './esbuild.js';
+import { writeNotices } from './notices.js';
 
 const [app, folder = '', withPackages] = process.argv.slice(2);
-await bundle([`apps/${app}/src/main.ts`], join(folder, 'app'));
-if (app === 'gateway') await bundleConsole(folder);
+const server = await bundleForNode({
+  entryPoints: [`apps/${app}/src/main.ts`],
+  outdir: join(folder, 'app'),
+  format: 'esm',
+  splitting: true,
+  // For the CommonJS packages among those bundled.
+  banner: {
+    js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
+  },
+  // Packages are found below by their names in the text, so no line may break beside one.
+  lineLimit: 0,
+});
+writeNotices(folder, app === 'gateway' ? [server, await bundleConsole(folder)] : [server]);
 
 /** @param {string} name */
 const codeIn = (name) =>
@@ -19,7 +31,7 @@ copyAssets(folder, (name) => code.includes(`"../${name}`));
 writeFileSync(join(folder, 'package.json'), '{ "type": "module" }\n');
 
 if (withPackages) {
-  // By name in the text, as some are loaded through `createRequire`, which the bundler does not follow.
+  // By name in the text, as the bundler does not see the worker.
   const all = code + codeIn('worker');
   const modules = realpathSync('node_modules');
   const copied = new Set();

@@ -1,7 +1,8 @@
 // Builds dist/: the CLI with every app and lib in it, beside the files that they find by relative URL.
 import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { bundle, bundleConsole, copyAssets } from './esbuild.js';
+import { bundleConsole, bundleForNode, copyAssets } from './esbuild.js';
+import { writeNotices } from './notices.js';
 
 /** @type {typeof import('typescript')} An import would scan all its text for exports, which takes seconds. */
 const ts = createRequire(import.meta.url)('typescript');
@@ -9,9 +10,29 @@ const EMBED = 'apps/cli/src/embed.ts';
 
 // Built aside and then moved, so that a failed build leaves no half of one.
 const draft = `.cache/dist-${process.pid}`;
-await bundle(['apps/cli/src/main.ts', EMBED], `${draft}/cli`);
-await bundleConsole(draft);
+// One CommonJS script with no `import()` is what V8's code cache can hold. Modules in it still start on first use.
+const bundles = await Promise.all([
+  bundleForNode({
+    entryPoints: ['apps/cli/src/bundled.ts'],
+    outfile: `${draft}/cli/hsr.js`,
+    format: 'cjs',
+    supported: { 'dynamic-import': false },
+    banner: { js: '"use strict";const __url=require("node:url").pathToFileURL(__filename).href;' },
+    define: { 'import.meta.url': '__url' },
+    logOverride: { 'empty-import-meta': 'error' },
+  }),
+  bundleForNode({
+    entryPoints: ['apps/cli/src/launch.ts'],
+    outfile: `${draft}/cli/main.js`,
+    format: 'cjs',
+    define: { 'import.meta.dirname': '__dirname' },
+  }),
+  bundleConsole(draft),
+]);
+writeNotices(draft, bundles);
 copyAssets(draft);
+writeFileSync(`${draft}/cli/package.json`, '{ "type": "commonjs" }\n');
+writeFileSync(`${draft}/cli/embed.js`, "exports.startHermes = require('./hsr.js').startHermes;\n");
 // It names no other module's type, so its declarations need no type check.
 writeFileSync(`${draft}/cli/embed.d.ts`, ts.transpileDeclaration(readFileSync(EMBED, 'utf8'), {}).outputText);
 rmSync('dist', { recursive: true, force: true });

@@ -8,13 +8,16 @@ const ASSETS = {
   worker: 'libs/embeddings/worker',
 };
 
-/** Packages that commands load at their start, which is quicker from one file. */
+/** Packages that commands load at their start, which is quicker from one file, and those that `require` cannot load. */
 const BUNDLED = [
   '@bufbuild/protobuf',
+  'ajv',
+  'ajv-formats',
   'commander',
   'diff',
   'env-paths',
   'fastest-levenshtein',
+  'jose',
   'lru-cache',
   'p-limit',
   'stemmer',
@@ -31,33 +34,39 @@ export const EXTERNAL = Object.keys(JSON.parse(readFileSync('package.json', 'utf
   (name) => !BUNDLED.includes(name),
 );
 
-/** @param {string[]} entryPoints @param {string} outdir @returns {Promise<import('esbuild').Metafile>} */
-export async function bundle(entryPoints, outdir) {
+/** @type {import('esbuild').Plugin} Lets the bundler see what code loads on first use where it cannot wait. */
+const followCreateRequire = {
+  name: 'follow-create-require',
+  setup: (plugin) =>
+    plugin.onLoad({ filter: /[\\/](apps|libs)[\\/][\w-]+[\\/]src[\\/].*\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replaceAll('createRequire(import.meta.url)(', 'require('),
+      loader: 'ts',
+    })),
+};
+
+/** @param {import('esbuild').BuildOptions} options @returns {Promise<import('esbuild').Metafile>} */
+export async function bundleForNode(options) {
   const { metafile } = await build({
-    entryPoints,
-    outdir,
     bundle: true,
-    splitting: true,
-    metafile: true,
     external: EXTERNAL,
-    // For the CommonJS packages among those bundled.
-    banner: {
-      js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
-    },
+    plugins: [followCreateRequire],
     platform: 'node',
-    format: 'esm',
     target: 'node20',
     // Less to parse at each start. Names stay, for stack traces.
     minifyWhitespace: true,
     minifySyntax: true,
+    lineLimit: 200,
     logLevel: 'warning',
+    ...options,
+    metafile: true,
   });
   return metafile;
 }
 
 /** The web page, which the gateway finds one folder up from its bundle. @param {string} folder */
 export async function bundleConsole(folder) {
-  await build({
+  const { metafile } = await build({
+    metafile: true,
     entryPoints: ['main.tsx', 'style.css', 'index.html', 'icon.svg'].map(
       (name) => `apps/console/src/${name}`,
     ),
@@ -69,6 +78,7 @@ export async function bundleConsole(folder) {
     target: 'es2023',
     logLevel: 'warning',
   });
+  return metafile;
 }
 
 /** @param {string} folder @param {(name: string) => boolean} [wanted] */

@@ -1,9 +1,9 @@
-import { redactorOf } from '@hermes/audit';
+import { redactingLogger } from '@hermes/audit';
 import type { Config } from '@hermes/config';
 import { LOCAL_ADMIN } from '@hermes/gateway';
 import type { Platform } from '@hermes/platform';
 import { httpTransport, type CallOptions } from '@hermes/rpc';
-import { createLogger, newTraceId } from '@hermes/telemetry';
+import { newTraceId } from '@hermes/telemetry';
 import type { Command } from 'commander';
 import { clientsOf, type Clients } from './clients.js';
 import { startRuntime } from './runtime.js';
@@ -28,11 +28,7 @@ export async function connect<T>(
   const call = { caller: { ...LOCAL_ADMIN, traceId: newTraceId() } };
   if (url) return work({ ...clientsOf(httpTransport(url, env.HERMES_API_KEY)), call });
 
-  const logger = await createLogger({
-    ...settings.config.logging,
-    plain: true,
-    redact: redactorOf({ ...settings, env }).json,
-  });
+  const logger = await redactingLogger(settings.config, env, { plain: true });
   const runtime = await startRuntime({ ...settings, stays, env, logger });
   try {
     return await work({

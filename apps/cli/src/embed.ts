@@ -1,14 +1,15 @@
 // The package's public API. Its declarations are published alone, so no signature may name another module's type.
-import { randomBytes, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { redactorOf } from '@hermes/audit';
+import { redactingLogger } from '@hermes/audit';
 import { defaultDataDir, loadConfig } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
 import { LOCAL_ADMIN } from '@hermes/gateway';
 import { Ending } from '@hermes/proto';
 import type { CallOptions } from '@hermes/rpc';
-import { createLogger } from '@hermes/telemetry';
+import { checkTeam } from '@hermes/skill-store';
+import { newTraceId } from '@hermes/telemetry';
 import { clientsOf } from './clients.js';
 import { startRuntime } from './runtime.js';
 
@@ -41,7 +42,10 @@ export interface AskOptions extends RequestOptions {
 export interface Answer {
   text: string;
   session: string;
-  /** "answered"; "paused" if the text is a question for the next message to answer; or why it stopped short. */
+  /**
+   * "answered"; "paused" if the text is a question for the next message to answer; or why it stopped short, such as
+   * "needs_model", "rule_failed", "max_steps", "timed_out", "cut_off", "stuck" or "refused". More may be added.
+   */
   ending: string;
   /** The ids of the skills that were run or loaded. */
   skills: string[];
@@ -74,11 +78,7 @@ export async function startHermes(options: HermesOptions = {}): Promise<Hermes> 
   const missing = skills.find((path) => !existsSync(path));
   if (missing) throw new HermesError('not_found', `skills: there is no file or folder ${missing}.`);
   const config = loadConfig({ file: options.configFile, dataDir, env });
-  const logger = await createLogger({
-    ...config.logging,
-    plain: true,
-    redact: redactorOf({ config, env }).json,
-  });
+  const logger = await redactingLogger(config, env, { plain: true });
   const runtime = await startRuntime({ config, dataDir, skills, stays: true, env, logger });
   let closed = false;
   const { planner, catalog } = clientsOf((...call) => {
@@ -135,11 +135,8 @@ export async function startHermes(options: HermesOptions = {}): Promise<Hermes> 
 }
 
 function callOf({ caller, signal }: RequestOptions): CallOptions {
-  if (caller && !(/^[\w-]+$/.test(caller.team ?? '') && caller.user))
-    throw new HermesError(
-      'invalid_request',
-      'caller needs a user, and a team of letters, digits and hyphens.',
-    );
-  const who = caller && { team: caller.team, user: caller.user, roles: [] };
-  return { caller: { ...LOCAL_ADMIN, ...who, traceId: randomBytes(16).toString('hex') }, signal };
+  if (caller && ![caller.team, caller.user].every((name) => typeof name === 'string' && name !== ''))
+    throw new HermesError('invalid_request', 'caller needs a team and a user, as strings.');
+  const who = caller && { team: checkTeam(caller.team), user: caller.user, roles: [] };
+  return { caller: { ...LOCAL_ADMIN, ...who, traceId: newTraceId() }, signal };
 }

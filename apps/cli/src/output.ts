@@ -37,9 +37,14 @@ export function printTable(rows: string[][]): void {
   }
 }
 
+/** "4,076". `toLocaleString` would first load ICU's data, which costs a command 10 ms. */
+export function withCommas(whole: number): string {
+  return String(whole).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
 /** "1 skill", "4,076 skills". */
 export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+  return `${withCommas(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** A parser for an option that takes a whole number. */

@@ -1,12 +1,11 @@
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { redactorOf } from '@hermes/audit';
+import { redactingLogger } from '@hermes/audit';
 import { defaultDataDir, loadConfig, type Config } from '@hermes/config';
 import { HermesError, messageOf } from '@hermes/errors';
 import { openPlatform, type Platform } from '@hermes/platform';
 import { appOf, type AppName } from '@hermes/proto';
 import type { Served, Transport } from '@hermes/rpc';
-import { createLogger } from '@hermes/telemetry';
 import { connectPeers, type Peers } from './peers.js';
 
 export interface Alone {
@@ -37,7 +36,7 @@ export async function runApp(app: AppName, live: (alone: Alone) => Promise<void>
     const config = loadConfig({ file: values.config, dataDir, env });
     requireSharedState(app, config);
     const logger = (
-      await createLogger({ ...config.logging, redact: redactorOf({ config, env }).json })
+      await redactingLogger(config, env)
     ).child({ app });
     const peers = connectPeers(app, config, env);
     const services: Served[] = [];

@@ -26,10 +26,12 @@ export async function createLogger({ level, path, rotation, plain, redact }: Log
   };
   if (path) {
     const { default: roll } = await import('pino-roll');
+    // Those of earlier runs count too.
+    const limit = { count: KEPT_FILES, removeOtherLogFiles: true };
     const size = rotation.replace(/\s|b$/gi, '').toLowerCase();
     return pino(
       options,
-      await roll({ file: path, size, mkdir: true, sync: true, limit: { count: KEPT_FILES } }),
+      await roll({ file: path, size, mkdir: true, sync: true, limit }),
     );
   }
   if (!plain || level === 'debug' || level === 'trace')

@@ -4,6 +4,6 @@ declare module 'pino-roll' {
     size: string;
     mkdir: boolean;
     sync: boolean;
-    limit: { count: number };
+    limit: { count: number; removeOtherLogFiles: boolean };
   }): Promise<import('pino').DestinationStream>;
 }

@@ -1,5 +1,4 @@
-import { redactorOf } from '@hermes/audit';
-import { createLogger } from '@hermes/telemetry';
+import { redactingLogger } from '@hermes/audit';
 import type { Command } from 'commander';
 import { wholeNumber } from '../output.js';
 import { startRuntime } from '../runtime.js';
@@ -17,10 +16,7 @@ export function addServeCommand(program: Command): void {
       if (url && command.optsWithGlobals().url)
         command.error('error: serve starts a gateway, so it takes no --url');
       Object.assign(settings.config.server, options);
-      const logger = await createLogger({
-        ...settings.config.logging,
-        redact: redactorOf({ ...settings, env: process.env }).json,
-      });
+      const logger = await redactingLogger(settings.config, process.env);
       // Listening from the start, so that a signal during start-up is not lost. A second one ends it at once.
       const stopping = new Promise((resolve) =>
         ['SIGINT', 'SIGTERM'].forEach((signal) => process.once(signal, resolve)),

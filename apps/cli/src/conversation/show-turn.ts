@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Ending, type CallOutcome, type PlanStep, type TurnFinished } from '@hermes/proto';
 import { newTraceId } from '@hermes/telemetry';
 import type { Connection } from '../connect.js';
-import { counted, notify, plain } from '../output.js';
+import { counted, notify, plain, withCommas } from '../output.js';
 import { saveFile, type LocalAttachment } from './files.js';
 
 export interface TurnOptions {
@@ -94,7 +94,8 @@ function describeStep({ intent, name, after }: PlanStep): string {
 function describeSaving({ usage, explanation }: TurnFinished): string {
   const { modelCalls = 0, promptTokens = 0 } = usage ?? {};
   const { tokensWithAllSkills: everything = 0, skills = 0, estimated } = explanation ?? {};
-  const shown = (estimated ? Number(everything.toPrecision(2)) : everything).toLocaleString('en-US');
+  const shown = withCommas(estimated ? Number(everything.toPrecision(2)) : everything);
   const how = modelCalls > 0 ? ` in ${counted(modelCalls, 'model call')}` : '';
-  return `· ${counted(promptTokens, 'token')} sent${how}; loading all ${counted(skills, 'skill')} would have sent ${estimated ? 'about ' : ''}${shown}`;
+  const all = skills === 1 ? 'the one skill' : `all ${counted(skills, 'skill')}`;
+  return `· ${counted(promptTokens, 'token')} sent${how}; loading ${all} would have sent ${estimated ? 'about ' : ''}${shown}`;
 }

@@ -10,7 +10,8 @@ export function explainTurn(active: ActiveTurn): TurnExplanation {
   const { parts, caller, turn } = active;
   const { modelCalls = 0, promptTokens = 0, skillTokens = 0 } = turn.usage ?? {};
   const skills = [...parts.catalog.offered(caller)];
-  const { tokens, estimated } = parts.catalog.size.measure(skills);
+  // Loading the tokenizer would take longer than all the rest of a turn that called no model.
+  const { tokens, estimated } = parts.catalog.size.measure(skills, { rough: modelCalls === 0 });
   const earlier = active.route ? [] : turn.considered;
   const since = considered(active).filter(({ id }) => !earlier.some((skill) => skill.id === id));
   turn.considered = [...earlier, ...since.map((skill) => create(ConsideredSkillSchema, skill))];

@@ -1,0 +1,15 @@
+#!/usr/bin/env node
+// The `hsr` executable. All else is in one bundle beside it, which it runs from V8's code cache.
+import { join } from 'node:path';
+import envPaths from 'env-paths';
+import { requireCached } from './code-cache.js';
+
+const words = process.argv.slice(2);
+// Each command runs other functions, so each has a cache of its own. A wrong guess costs only time.
+const command = words.find((word, i) => /^[a-z]{1,20}$/.test(word) && !/^--[^=]+$/.test(words[i - 1] ?? ''));
+const folder = join(envPaths('hermes-skill-runtime', { suffix: '' }).cache, 'code');
+
+const { exports, save } = requireCached(join(import.meta.dirname, 'hsr.js'), folder, command ?? 'help');
+// A failure may have stopped short of most of the code.
+process.once('exit', (code) => code === 0 && save());
+void (exports as typeof import('./bundled.js')).loadMain();
