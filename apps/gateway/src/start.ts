@@ -1,15 +1,15 @@
 import { auditOf } from '@hermes/audit';
 import { metricsOf } from '@hermes/metrics';
 import type { App, Platform } from '@hermes/platform';
-import { CatalogService, KeyService, StoreService } from '@hermes/proto';
-import { createClient, served } from '@hermes/rpc';
+import { AuditService, GrantService, KeyService, StoreService } from '@hermes/proto';
+import { served } from '@hermes/rpc';
 import { indexOf, indexQueueOf } from '@hermes/skill-index';
 import { skillStoreOf } from '@hermes/skill-store';
-import { startAudit } from './audit/index.js';
-import { startGrants } from './grants/index.js';
-import { createKeyService } from './key-service.js';
-import { createPublishGuard } from './publish-guard.js';
-import { createStoreService } from './store/index.js';
+import { createAuditService } from './services/audit.js';
+import { createGrantService } from './services/grants.js';
+import { createKeyService } from './services/keys.js';
+import { createPublishGuard } from './store/guard.js';
+import { createStoreService } from './store/store-service.js';
 
 /** The gateway's own services. Its HTTP routes are opened apart, by `listen`. */
 export async function startGateway(platform: Platform): Promise<App> {
@@ -21,14 +21,14 @@ export async function startGateway(platform: Platform): Promise<App> {
     index: await indexOf(platform),
     queue,
     audit: auditOf(platform),
-    guard: createPublishGuard(platform.config, createClient(CatalogService, platform.peers)),
+    guard: createPublishGuard(platform),
   });
   return {
     services: [
       served(KeyService, createKeyService(platform)),
       served(StoreService, store),
-      ...(await startGrants(platform)),
-      ...(await startAudit(platform)),
+      served(GrantService, createGrantService(platform)),
+      served(AuditService, createAuditService(platform)),
     ],
   };
 }

@@ -49,10 +49,7 @@ export async function eraseBatches(
     user,
   );
   for (const { id } of own) await changeBatch(db, id, (sql) => removeBatch(sql, id));
-  if (own.length === 0 || db.dialect !== 'sqlite') return;
-  // Deleted rows stay readable in the file until it is rewritten.
-  await db.run('VACUUM');
-  await db.all('PRAGMA wal_checkpoint(TRUNCATE)');
+  if (own.length > 0) await db.scrub();
 }
 
 export async function purgeBatches(db: Database, keepDays: number, now: number): Promise<void> {

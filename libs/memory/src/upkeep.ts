@@ -1,5 +1,4 @@
 import type { Database, Sql } from '@hermes/database';
-import { HermesError } from '@hermes/errors';
 import { FactStore } from './fact-store.js';
 import { DAY_MS, type Lifetimes, type Owner } from './fact.js';
 import { REVIEWED_DAYS } from './review-store.js';
@@ -45,15 +44,6 @@ export async function eraseOwner(db: Database, { team, user }: Owner): Promise<n
     return counts;
   };
   const [facts = 0] = await db.transaction(remove, { lock: JSON.stringify([team, user]) });
-  if (db.dialect === 'sqlite') {
-    // Deleted rows stay in free pages and in the log until both are written anew.
-    await db.run('VACUUM');
-    const { busy } = (await db.get<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)')) ?? {};
-    if (busy)
-      throw new HermesError(
-        'unavailable',
-        'Another process is reading memory.db, so its log still holds erased text. Erase again.',
-      );
-  }
+  await db.scrub();
   return facts;
 }

@@ -1,7 +1,7 @@
 import { HermesError, messageOf } from '@hermes/errors';
 import * as z from 'zod';
-import { chatBody, turnRequestOf } from '../routes/chat-request.js';
-import { checked } from '../routes/request.js';
+import { chatBody, turnRequestOf } from '../chat/messages.js';
+import { checked } from '../http/request.js';
 import { badLine, MAX_LINE_CHARS, TOO_LONG, UNREADABLE, type Item } from './item.js';
 
 const id = z.union([z.string(), z.int()], 'expected text or a whole number').nullish();

@@ -1,11 +1,12 @@
 import { Readable } from 'node:stream';
 import { ITEM_STATUSES } from '@hermes/batches';
+import type { Platform } from '@hermes/platform';
 import { BatchService, type Batch } from '@hermes/proto';
 import { createClient } from '@hermes/rpc';
 import type { FastifyInstance } from 'fastify';
 import * as z from 'zod';
-import { documented } from '../routes/documented.js';
-import { callOf, checked, type Door } from '../routes/request.js';
+import { documented } from '../http/documented.js';
+import { callOf, checked } from '../http/request.js';
 import { batchAsJson, resultsAsText, submitBatch, type SubmitOptions } from './index.js';
 
 interface Route {
@@ -41,7 +42,7 @@ function formatOf(contentType = ''): SubmitOptions['format'] {
 }
 
 /** Call it in a scope of its own: a body is left unread, to be streamed. */
-export async function addBatchRoutes(app: FastifyInstance, { platform }: Door): Promise<void> {
+export async function addBatchRoutes(app: FastifyInstance, platform: Platform): Promise<void> {
   const batches = createClient(BatchService, platform.peers);
   const shown = ({ batch }: { batch?: Batch }): object => batchAsJson(batch as Batch);
   app.removeAllContentTypeParsers();

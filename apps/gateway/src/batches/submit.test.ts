@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import type { BatchService } from '@hermes/proto';
 import type { Client } from '@hermes/rpc';
 import { describe, expect, it } from 'vitest';
-import { LOCAL_ADMIN } from '../identity.js';
+import { LOCAL_ADMIN } from '../identity/identity.js';
 import type { Item } from './item.js';
 import { submitBatch, type SubmitOptions } from './submit.js';
 

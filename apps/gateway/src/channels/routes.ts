@@ -1,7 +1,7 @@
 import { HermesError } from '@hermes/errors';
+import type { Platform } from '@hermes/platform';
 import type { FastifyInstance } from 'fastify';
-import { documented } from '../routes/documented.js';
-import type { Door } from '../routes/request.js';
+import { documented } from '../http/documented.js';
 import { openDeliveries } from './deliveries.js';
 import { runTask } from './run-task.js';
 import { slackChannel } from './slack.js';
@@ -12,8 +12,7 @@ const MAX_RUNNING = 500;
 const DRAIN_MS = 5000;
 
 /** A source wants its reply within seconds, so a task is claimed, acknowledged, and only then run. */
-export async function addChannelRoutes(app: FastifyInstance, door: Door): Promise<void> {
-  const { platform } = door;
+export function addChannelRoutes(app: FastifyInstance, platform: Platform): void {
   const channels = [slackChannel(platform)].filter((channel) => channel !== undefined);
   if (channels.length === 0) return;
   const claim = openDeliveries(platform);
@@ -42,7 +41,7 @@ export async function addChannelRoutes(app: FastifyInstance, door: Door): Promis
         throw new HermesError('overloaded', 'Too many messages are being answered.');
       if (task && (await claim(`${channel.name}:${task.id}`))) {
         const controller = new AbortController();
-        const work: Promise<unknown> = runTask(door, channel, task, controller.signal)
+        const work: Promise<unknown> = runTask(platform, channel, task, controller.signal)
           .catch((err: unknown) => platform.logger.error({ err }, `An answer did not reach ${channel.name}`))
           .finally(() => running.delete(work));
         running.set(work, controller);

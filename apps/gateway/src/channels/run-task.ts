@@ -1,16 +1,21 @@
 import { create } from '@bufbuild/protobuf';
 import { HermesError, toHermesError } from '@hermes/errors';
+import type { Platform } from '@hermes/platform';
 import { quotasOf } from '@hermes/policy';
 import { ApprovalService, CallerSchema, PlannerService } from '@hermes/proto';
 import { createClient, type Call } from '@hermes/rpc';
 import { currentTrace, newTraceId } from '@hermes/telemetry';
-import type { Door } from '../routes/request.js';
 import type { Answer, Channel, Task } from './channel.js';
 
 const MAX_FILES = 10;
 
 /** Runs the turn that a task asks for, and answers with its outcome or its failure. */
-export async function runTask(door: Door, channel: Channel, task: Task, signal: AbortSignal): Promise<void> {
+export async function runTask(
+  platform: Platform,
+  channel: Channel,
+  task: Task,
+  signal: AbortSignal,
+): Promise<void> {
   const user = `${channel.name}:${task.user}`;
   const caller = create(CallerSchema, {
     team: channel.team,
@@ -19,9 +24,9 @@ export async function runTask(door: Door, channel: Channel, task: Task, signal: 
     keyId: user,
     traceId: currentTrace()?.traceId ?? newTraceId(),
   });
-  const answer = await converse(door, channel, task, { caller, signal }).catch((err: unknown): Answer => {
+  const answer = await converse(platform, channel, task, { caller, signal }).catch((err: unknown): Answer => {
     const { code, message, httpStatus } = toHermesError(err);
-    if (httpStatus >= 500) door.platform.logger.error({ err }, 'A task failed');
+    if (httpStatus >= 500) platform.logger.error({ err }, 'A task failed');
     // A thread has many readers, and such a message may name the operator's servers.
     const hidden = httpStatus >= 500 && !signal.aborted;
     const text = hidden ? `That failed (${code}, trace ${caller.traceId}). Send it again to retry.` : message;
@@ -31,16 +36,16 @@ export async function runTask(door: Door, channel: Channel, task: Task, signal: 
 }
 
 async function converse(
-  door: Door,
+  platform: Platform,
   { name }: Channel,
   { thread, request }: Task,
   call: Call,
 ): Promise<Answer> {
-  const planner = createClient(PlannerService, door.platform.peers);
+  const planner = createClient(PlannerService, platform.peers);
   const sessionId = `${name}:${thread}`;
-  await quotasOf(door.platform).takeRequest(call.caller);
+  await quotasOf(platform).takeRequest(call.caller);
   if ('approve' in request)
-    await decide(door, { ids: request.approvalIds, approve: request.approve, via: name }, call);
+    await decide(platform, { ids: request.approvalIds, approve: request.approve, via: name }, call);
   // An empty message goes on with what was decided. A "yes" could answer a later question.
   const text = 'text' in request ? request.text : '';
   const answer: Answer = { text: '', files: [], approvalIds: [] };
@@ -57,7 +62,7 @@ async function converse(
 
 /** A button outlives its question, and anyone in the thread can press it. */
 async function decide(
-  { platform }: Door,
+  platform: Platform,
   decision: { ids: string[]; approve: boolean; via: string },
   call: Call,
 ): Promise<void> {

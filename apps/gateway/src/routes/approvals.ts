@@ -1,10 +1,12 @@
 import { approvalAsJson } from '@hermes/approvals';
+import type { Platform } from '@hermes/platform';
 import { ApprovalService, type Approval } from '@hermes/proto';
 import { createClient } from '@hermes/rpc';
 import type { FastifyInstance } from 'fastify';
 import * as z from 'zod';
-import { documented } from './documented.js';
-import { callOf, checked, type Door } from './request.js';
+import { documented } from '../http/documented.js';
+import { pageLimit, pageOf, pageSchema } from '../http/pages.js';
+import { callOf, checked } from '../http/request.js';
 
 interface ById {
   Params: { id: string };
@@ -12,7 +14,7 @@ interface ById {
 
 const query = z.strictObject({
   batch_id: z.string().optional(),
-  limit: z.coerce.number().int().min(1).max(1000).optional(),
+  limit: pageLimit,
 });
 const approval = z.looseObject({
   id: z.string(),
@@ -22,9 +24,9 @@ const approval = z.looseObject({
   arguments: z.unknown(),
   expires_at: z.string(),
 });
-const list = z.object({ object: z.literal('list'), data: z.array(approval), has_more: z.boolean() });
+const list = pageSchema(approval);
 
-export async function addApprovalRoutes(app: FastifyInstance, { platform }: Door): Promise<void> {
+export function addApprovalRoutes(app: FastifyInstance, platform: Platform): void {
   const service = createClient(ApprovalService, platform.peers);
   // A decision has no body, whatever content type its client sends by habit.
   app.removeAllContentTypeParsers();
@@ -36,7 +38,7 @@ export async function addApprovalRoutes(app: FastifyInstance, { platform }: Door
   app.get('/v1/approvals', listDoc, async (request, reply) => {
     const { batch_id: batchId, limit } = checked(query, request.query);
     const { approvals, hasMore } = await service.listApprovals({ batchId, limit }, callOf(reply));
-    return { object: 'list', data: approvals.map(approvalAsJson), has_more: hasMore };
+    return pageOf(approvals.map(approvalAsJson), hasMore);
   });
 
   const getDoc = documented({ summary: 'Show an approval', reply: approval });

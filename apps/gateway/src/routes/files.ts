@@ -1,10 +1,11 @@
 import type { Config } from '@hermes/config';
+import type { Platform } from '@hermes/platform';
 import { PlannerService, type WorkspaceFile } from '@hermes/proto';
 import { createClient } from '@hermes/rpc';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import * as z from 'zod';
-import { documented } from './documented.js';
-import { callOf, type Door } from './request.js';
+import { documented } from '../http/documented.js';
+import { callOf } from '../http/request.js';
 
 export interface FileLink {
   path: string;
@@ -48,7 +49,7 @@ export function linkFiles(
 }
 
 /** Call it in a scope of its own: a file's body is bytes, whatever its content type says. */
-export function addFileRoutes(app: FastifyInstance, { platform: { config, peers } }: Door): void {
+export function addFileRoutes(app: FastifyInstance, { config, peers }: Platform): void {
   const planner = createClient(PlannerService, peers);
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));

@@ -1,16 +1,18 @@
 import { KINDS, memoryAsJson } from '@hermes/memory';
+import type { Platform } from '@hermes/platform';
 import { MemoryService } from '@hermes/proto';
 import { createClient } from '@hermes/rpc';
 import type { FastifyInstance } from 'fastify';
 import * as z from 'zod';
-import { documented } from './documented.js';
-import { callOf, checked, type Door } from './request.js';
+import { documented } from '../http/documented.js';
+import { pageLimit, pageOf, pageSchema } from '../http/pages.js';
+import { callOf, checked } from '../http/request.js';
 
 const listQuery = z.object({
   query: z.string().optional(),
   forgotten: z.stringbool().optional(),
   after: z.string().optional(),
-  limit: z.coerce.number().int().min(1).max(1000).optional(),
+  limit: pageLimit,
 });
 const addBody = z.strictObject({
   value: z.string().min(1),
@@ -36,9 +38,9 @@ const memory = z.object({
   reason: z.enum(['forgotten', 'replaced', 'expired']).nullable(),
   confidence: z.number().optional(),
 });
-const list = z.object({ object: z.literal('list'), data: z.array(memory), has_more: z.boolean() });
+const list = pageSchema(memory);
 
-export async function addMemoryRoutes(app: FastifyInstance, { platform }: Door): Promise<void> {
+export function addMemoryRoutes(app: FastifyInstance, platform: Platform): void {
   const client = createClient(MemoryService, platform.peers);
   app.get(
     '/v1/memories',
@@ -52,7 +54,7 @@ export async function addMemoryRoutes(app: FastifyInstance, { platform }: Door):
         checked(listQuery, request.query),
         callOf(reply),
       );
-      return { object: 'list', data: memories.map(memoryAsJson), has_more: hasMore };
+      return pageOf(memories.map(memoryAsJson), hasMore);
     },
   );
   app.post(
@@ -60,7 +62,7 @@ export async function addMemoryRoutes(app: FastifyInstance, { platform }: Door):
     documented({ summary: 'Remember something', body: addBody, reply: list, status: 201 }),
     async (request, reply) => {
       const { memories } = await client.addMemory(checked(addBody, request.body), callOf(reply));
-      return reply.code(201).send({ object: 'list', data: memories.map(memoryAsJson), has_more: false });
+      return reply.code(201).send(pageOf(memories.map(memoryAsJson), false));
     },
   );
   app.delete(

@@ -1,11 +1,12 @@
 import { Readable } from 'node:stream';
+import type { Platform } from '@hermes/platform';
 import { SERVICES_OF } from '@hermes/proto';
 import { framesOf, RPC_CONTENT_TYPE } from '@hermes/rpc';
 import type { FastifyInstance } from 'fastify';
-import { callOf, type Door } from './request.js';
+import { callOf } from '../http/request.js';
 
 /** The services behind `hsr --url`. Each checks the caller's rights for itself. */
-export function addRpcRoutes(app: FastifyInstance, { platform }: Door): void {
+export function addRpcRoutes(app: FastifyInstance, platform: Platform): void {
   app.addContentTypeParser(RPC_CONTENT_TYPE, { parseAs: 'buffer' }, (_request, body, done) =>
     done(null, body),
   );

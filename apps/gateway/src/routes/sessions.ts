@@ -1,24 +1,28 @@
 import { Readable } from 'node:stream';
+import type { Platform } from '@hermes/platform';
 import { SessionService } from '@hermes/proto';
 import { createClient } from '@hermes/rpc';
 import { exportSession, sessionAsJson, STAGES, transcriptAsJson } from '@hermes/sessions';
 import type { FastifyInstance } from 'fastify';
 import * as z from 'zod';
-import { documented } from './documented.js';
-import { callOf, checked, type Door } from './request.js';
+import { documented } from '../http/documented.js';
+import { pageLimit, pageOf, pageSchema } from '../http/pages.js';
+import { callOf, checked } from '../http/request.js';
 
 interface ById {
   Params: { id: string };
 }
 
-const limit = z.coerce.number().int().min(1).max(1000).optional();
 const listQuery = z.strictObject({
   query: z.string().max(1000).optional(),
   stage: z.enum(STAGES).optional(),
-  limit,
+  limit: pageLimit,
   after: z.string().optional(),
 });
-const pageQuery = z.strictObject({ offset: z.coerce.number().int().min(0).max(1e9).optional(), limit });
+const pageQuery = z.strictObject({
+  offset: z.coerce.number().int().min(0).max(1e9).optional(),
+  limit: pageLimit,
+});
 
 const session = z.object({
   id: z.string(),
@@ -42,12 +46,7 @@ const DOCS = {
   list: documented({
     summary: 'List or search your sessions',
     query: listQuery,
-    reply: z.object({
-      object: z.literal('list'),
-      data: z.array(session),
-      has_more: z.boolean(),
-      next: z.string().nullable(),
-    }),
+    reply: pageSchema(session).extend({ next: z.string().nullable() }),
   }),
   show: documented({
     summary: "Read a page of a session's turns",
@@ -58,12 +57,12 @@ const DOCS = {
   delete: documented({ summary: 'Delete a session, with its turns and files' }),
 };
 
-export async function addSessionRoutes(app: FastifyInstance, { platform }: Door): Promise<void> {
+export function addSessionRoutes(app: FastifyInstance, platform: Platform): void {
   const service = createClient(SessionService, platform.peers);
 
   app.get('/v1/sessions', DOCS.list, async (request, reply) => {
     const { sessions, next } = await service.listSessions(checked(listQuery, request.query), callOf(reply));
-    return { object: 'list', data: sessions.map(sessionAsJson), has_more: next !== '', next: next || null };
+    return { ...pageOf(sessions.map(sessionAsJson), next !== ''), next: next || null };
   });
 
   app.get<ById>('/v1/sessions/:id', DOCS.show, async ({ params: { id }, query }, reply) =>

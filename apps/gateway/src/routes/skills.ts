@@ -1,11 +1,13 @@
+import type { Platform } from '@hermes/platform';
 import { CatalogService, PlannerService } from '@hermes/proto';
 import { createClient } from '@hermes/rpc';
 import { skillAsJson } from '@hermes/skill-format';
 import type { FastifyInstance } from 'fastify';
 import * as z from 'zod';
-import { documented } from './documented.js';
+import { documented } from '../http/documented.js';
 import { linkFiles } from './files.js';
-import { callOf, checked, sessionIdOf, type Door } from './request.js';
+import { pageOf, pageSchema } from '../http/pages.js';
+import { callOf, checked, headerText } from '../http/request.js';
 
 const MAX_LIMIT = 100_000;
 
@@ -36,11 +38,7 @@ const feedbackBody = z
 const listDoc = documented({
   summary: 'List or search the skills that the caller may use',
   query: listQuery,
-  reply: z.object({
-    object: z.literal('list'),
-    data: z.array(z.looseObject({ id: z.string(), name: z.string(), description: z.string() })),
-    has_more: z.boolean(),
-  }),
+  reply: pageSchema(z.looseObject({ id: z.string(), name: z.string(), description: z.string() })),
 });
 const feedbackDoc = documented({ summary: "Teach the routing of the caller's team", body: feedbackBody });
 const runDoc = documented({
@@ -55,11 +53,11 @@ const runDoc = documented({
   }),
 });
 
-export function addSkillRoutes(app: FastifyInstance, { platform: { config, peers } }: Door): void {
+export function addSkillRoutes(app: FastifyInstance, { config, peers }: Platform): void {
   const [planner, catalog] = [createClient(PlannerService, peers), createClient(CatalogService, peers)];
   app.get('/v1/skills', listDoc, async (request, reply) => {
     const { skills, hasMore } = await catalog.listSkills(checked(listQuery, request.query), callOf(reply));
-    return { object: 'list', data: skills.map(skillAsJson), has_more: hasMore };
+    return pageOf(skills.map(skillAsJson), hasMore);
   });
 
   app.post('/v1/skills/feedback', feedbackDoc, async (request, reply) => {
@@ -74,7 +72,7 @@ export function addSkillRoutes(app: FastifyInstance, { platform: { config, peers
         skillId: body.skill,
         argumentsJson: JSON.stringify(body.arguments ?? {}),
         dryRun: body.dry_run ?? false,
-        sessionId: sessionIdOf(request),
+        sessionId: headerText(request.headers, 'x-session-id'),
       },
       callOf(reply),
     );

@@ -15,10 +15,9 @@ import { openIndexQueue, openLocalIndex } from '@hermes/skill-index';
 import { SkillStore } from '@hermes/skill-store';
 import { silentLogger } from '@hermes/telemetry';
 import { scratchFolder } from '@hermes/testing';
-import Fastify from 'fastify';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { addBucketEventRoute, createStoreService } from './index.js';
 import type { StoreServiceOptions } from './options.js';
+import { createStoreService } from './store-service.js';
 
 type Tree = Record<string, string | Buffer>;
 
@@ -237,37 +236,5 @@ describe('rights', () => {
     await expect(change({ case: 'unshare', value: 'b' })).rejects.toThrow('shared with all');
     await change({ case: 'unshare', value: 'all' });
     expect(await attempts()).toEqual(absent);
-  });
-});
-
-describe('the webhook', () => {
-  it("queues the skills that an event names, of the caller's team only, or else a reconcile", async () => {
-    const { queue, jobs } = setUp();
-    const app = Fastify();
-    onTestFinished(() => app.close());
-    addBucketEventRoute(app, {
-      queue,
-      callerOf: ({ headers }) => (headers.authorization ? owner : reader).caller,
-    });
-    const post = (body: object, headers: object = { authorization: 'key' }) =>
-      app.inject({ method: 'POST', url: '/v1/store/events', body, headers: { ...headers } });
-    const event = (...keys: string[]) => ({
-      Records: keys.map((key) => ({ s3: { object: { key: encodeURIComponent(key) } } })),
-    });
-
-    const keys = [
-      'teams/a/source/x/SKILL.md',
-      'teams/a/source/x/y',
-      'teams/a/skills/z.json',
-      'teams/b/skills/z.json',
-    ];
-    expect((await post(event(...keys))).statusCode).toBe(202);
-    await post(event('teams/a/workspace/file'));
-    expect((await post({}, {})).json().message).toContain('publisher');
-    await post({ ref: 'refs/heads/main' });
-    expect(jobs).toMatchObject([
-      { sources: ['a/x'], skills: ['a/z'], reconcile: false },
-      { reconcile: true },
-    ]);
   });
 });

@@ -1,4 +1,4 @@
-import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
+import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -14,11 +14,7 @@ export class Hsr {
   constructor(
     private readonly folder: string,
     private readonly env: Record<string, string>,
-  ) {
-    execFileSync(process.execPath, [join(ROOT, 'tools/bootstrap/main.js'), 'hsr', '--help'], {
-      stdio: ['ignore', 'ignore', 'inherit'],
-    });
-  }
+  ) {}
 
   /** Starts a replica, and resolves to its URL once it is ready. */
   async serve(name: string): Promise<string> {

@@ -1,7 +1,7 @@
+import type { Platform } from '@hermes/platform';
 import type { FastifyInstance } from 'fastify';
 import * as z from 'zod';
 import { documented, type RouteDoc } from './documented.js';
-import type { Door } from './request.js';
 
 interface Route {
   method: string;
@@ -18,8 +18,11 @@ const errorReply = z.object({
   }),
 });
 
-/** Call it before any other route is added: it learns of each as it comes. */
-export async function addOpenApiRoute(app: FastifyInstance, { platform }: Door): Promise<void> {
+/**
+ * Call it before any other route is added: it learns of each as it comes. @fastify/swagger reads Fastify's own
+ * route schemas, which would be compiled at every start and check each body a second time.
+ */
+export function addOpenApiRoute(app: FastifyInstance, platform: Platform): void {
   const routes: Route[] = [];
   app.addHook('onRoute', ({ method, url, config }) => {
     // proto/ describes the calls of `hsr --url`.

@@ -1,3 +1,4 @@
+import { metricsOf } from '@hermes/metrics';
 import type { Platform } from '@hermes/platform';
 import { inTrace, isTraceId, parseTraceparent } from '@hermes/telemetry';
 import { beginStage } from '@hermes/tracing';
@@ -6,8 +7,13 @@ import type { FastifyInstance } from 'fastify';
 const PROBES = ['/healthz', '/readyz', '/metrics'];
 const READING_RPC = /^\/rpc\/.*\/(Get|List|Search)\w*$/;
 
-/** Runs each request in its trace: the one that the client names, or else a new one. */
-export function traceRequests(app: FastifyInstance, platform: Platform): void {
+/** Times each request, and runs it in its trace: the one that the client names, or else a new one. */
+export function observeRequests(app: FastifyInstance, platform: Platform): void {
+  const metrics = metricsOf(platform);
+  app.addHook('onResponse', ({ routeOptions: { url: route = 'unknown' } }, reply, proceed) => {
+    metrics.add('http_request_seconds', { route, status: reply.statusCode }, reply.elapsedTime / 1000);
+    proceed();
+  });
   app.addHook('onRequest', (request, { raw: response }, proceed) => {
     const { method, headers } = request;
     const route = request.routeOptions.url ?? 'unknown';

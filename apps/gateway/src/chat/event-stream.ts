@@ -1,7 +1,7 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import { toHermesError } from '@hermes/errors';
 import type { FastifyReply } from 'fastify';
-import { errorBody } from './request.js';
+import { errorBody } from '../http/server.js';
 
 /** Under the idle limits of common proxies. */
 const HEARTBEAT_MS = 15_000;

@@ -6,8 +6,8 @@ import type { Platform } from '@hermes/platform';
 import { CallerSchema, type KeyService } from '@hermes/proto';
 import { requireRole, type Service } from '@hermes/rpc';
 import { checkTeam } from '@hermes/skill-store';
-import { knownKeysOf } from './known-keys.js';
-import { isName } from './names.js';
+import { knownKeysOf } from '../identity/known-keys.js';
+import { isName } from '../identity/names.js';
 
 export function createKeyService(platform: Platform): Service<typeof KeyService> {
   const [keys, known, audit] = [keysOf(platform), knownKeysOf(platform), auditOf(platform)];

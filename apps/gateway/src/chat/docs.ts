@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { chatBody } from './chat-request.js';
-import { documented } from './documented.js';
+import { chatBody } from './messages.js';
+import { documented } from '../http/documented.js';
 
 const model = z.object({
   id: z.string(),

@@ -5,7 +5,7 @@ import { gzip } from 'node:zlib';
 import { HermesError } from '@hermes/errors';
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import * as z from 'zod';
-import { documented } from '../routes/documented.js';
+import { documented } from '../http/documented.js';
 
 const TYPES = new Map([
   ['index.html', 'text/html; charset=utf-8'],

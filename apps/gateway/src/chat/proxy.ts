@@ -1,10 +1,11 @@
 import { HermesError } from '@hermes/errors';
+import type { Platform } from '@hermes/platform';
 import { ProxyService } from '@hermes/proto';
 import { createClient } from '@hermes/rpc';
 import type { FastifyInstance, FastifyReply } from 'fastify';
-import { documented } from './documented.js';
+import { documented } from '../http/documented.js';
 import { streamEvents } from './event-stream.js';
-import { callOf, type Door } from './request.js';
+import { callOf } from '../http/request.js';
 
 export function bringsTools(body: unknown): body is { stream?: unknown } {
   const tools = (body as { tools?: unknown } | null | undefined)?.tools;
@@ -13,12 +14,12 @@ export function bringsTools(body: unknown): body is { stream?: unknown } {
 
 /** Answers a chat completion that brings its own tools. The planner checks the body. */
 export async function proxyChat(
-  door: Door,
+  platform: Platform,
   body: { stream?: unknown },
   reply: FastifyReply,
 ): Promise<unknown> {
   async function relay(onReply: (json: string) => void): Promise<void> {
-    const proxy = createClient(ProxyService, door.platform.peers);
+    const proxy = createClient(ProxyService, platform.peers);
     for await (const { event } of proxy.complete({ bodyJson: JSON.stringify(body) }, callOf(reply))) {
       if (event.case === 'replyJson') onReply(event.value);
       if (event.case !== 'slimming') continue;

@@ -1,14 +1,10 @@
+import { isUtf8 } from 'node:buffer';
+import type { IncomingHttpHeaders } from 'node:http';
 import { HermesError } from '@hermes/errors';
-import type { Platform } from '@hermes/platform';
 import type { Caller } from '@hermes/proto';
 import type { Call } from '@hermes/rpc';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyReply } from 'fastify';
 import type { z } from 'zod';
-
-/** What routes work with. Services are reached through `platform.peers`. */
-export interface Door {
-  platform: Platform;
-}
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -36,15 +32,8 @@ export function checked<Schema extends z.ZodType>(schema: Schema, input: unknown
 }
 
 /** Node reads a header's bytes as Latin-1. Most clients send UTF-8, which is also how a path is read. */
-export function sessionIdOf({ headers }: FastifyRequest): string {
-  const id = String(headers['x-session-id'] ?? '');
-  const asUtf8 = Buffer.from(id, 'latin1').toString();
-  return asUtf8.includes('\ufffd') ? id : asUtf8;
-}
-
-/** OpenAI's error body, which every route uses. */
-export function errorBody({ code, message, httpStatus, details }: HermesError): object {
-  return {
-    error: { code, message, type: httpStatus < 500 ? 'invalid_request_error' : 'server_error', details },
-  };
+export function headerText(headers: IncomingHttpHeaders, name: string): string {
+  const read = String(headers[name] ?? '');
+  const bytes = Buffer.from(read, 'latin1');
+  return isUtf8(bytes) ? bytes.toString() : read;
 }

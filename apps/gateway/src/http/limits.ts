@@ -1,9 +1,9 @@
+import type { Platform } from '@hermes/platform';
 import { checkNesting, quotasOf } from '@hermes/policy';
 import type { FastifyInstance } from 'fastify';
-import type { Door } from './routes/request.js';
 
 /** For the routes that have a caller. A request's size is limited by the server itself. */
-export async function addLimits(app: FastifyInstance, { platform }: Door): Promise<void> {
+export function addLimits(app: FastifyInstance, platform: Platform): void {
   const quotas = quotasOf(platform);
   app.addHook('onRequest', async ({ caller, routeOptions }) => {
     await quotas.takeRequest(caller);

@@ -1,16 +1,13 @@
-import { isUtf8 } from 'node:buffer';
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
-import { create } from '@bufbuild/protobuf';
 import type { Config } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
 import type { Platform } from '@hermes/platform';
-import { CallerSchema, type Caller } from '@hermes/proto';
+import type { Caller } from '@hermes/proto';
+import { headerText } from '../http/request.js';
 import { knownKeysOf } from './known-keys.js';
+import { LOCAL_ADMIN } from './local-admin.js';
 import { isName } from './names.js';
-
-/** Who is calling when there is nobody to tell apart: the CLI in its own process, or a keyless loopback gateway. */
-export const LOCAL_ADMIN: Caller = create(CallerSchema, { team: 'default', user: 'local', roles: ['admin'] });
 
 const MIN_ADMIN_KEY_CHARS = 16;
 
@@ -86,11 +83,8 @@ export class Identity {
   /** The name goes under the key's own user, so that its holder cannot pose as someone who has a key of their own. */
   private personBehind(caller: Caller, headers: IncomingHttpHeaders): Caller {
     const header = this.config.security.user_header;
-    const name = String((header && headers[header.toLowerCase()]) ?? '').trim();
-    if (!name) return caller;
-    // Node reads a header's bytes as Latin-1.
-    const bytes = Buffer.from(name, 'latin1');
-    const person = isUtf8(bytes) ? bytes.toString() : name;
+    const person = header && headerText(headers, header.toLowerCase());
+    if (!person) return caller;
     if (!isName(person)) throw new HermesError('invalid_request', `${header} must have 1 to 200 characters.`);
     return { ...caller, user: `${caller.user}:${person}`, shared: false };
   }

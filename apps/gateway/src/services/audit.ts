@@ -2,14 +2,14 @@ import { lineOf, readChain, searchChain, verifyAudit } from '@hermes/audit';
 import { HermesError } from '@hermes/errors';
 import type { Platform } from '@hermes/platform';
 import { requireOnePerson } from '@hermes/policy';
-import { AuditService } from '@hermes/proto';
-import { requireRole, served, type Served, type Service } from '@hermes/rpc';
+import type { AuditService } from '@hermes/proto';
+import { requireRole, type Service } from '@hermes/rpc';
 
 const DEFAULT_LIMIT = 100;
 const MAX_LIMIT = 1000;
 
-export async function startAudit(platform: Platform): Promise<Served[]> {
-  const service: Service<typeof AuditService> = {
+export function createAuditService(platform: Platform): Service<typeof AuditService> {
+  return {
     async searchAudit(request, { caller }) {
       requireOnePerson(caller, 'read their audit records');
       const { team, user, since, until } = request;
@@ -35,7 +35,6 @@ export async function startAudit(platform: Platform): Promise<Served[]> {
       return verifyAudit(platform, head, signal);
     },
   };
-  return [served(AuditService, service)];
 }
 
 /** In the form of a record's `at`, with which it is compared as text. */

@@ -1,15 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import type { Config } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
+import type { Platform } from '@hermes/platform';
 import { Ending, PlannerService } from '@hermes/proto';
 import { createClient, type Client } from '@hermes/rpc';
 import type { FastifyInstance, FastifyReply } from 'fastify';
-import { CHAT_DOC, MODEL_DOC, MODELS_DOC } from './chat-docs.js';
-import { bringsTools, proxyChat, refuseResponsesApi } from './chat-proxy.js';
-import { chatBody, filesFooter, turnRequestOf } from './chat-request.js';
+import { CHAT_DOC, MODEL_DOC, MODELS_DOC } from './docs.js';
+import { bringsTools, proxyChat, refuseResponsesApi } from './proxy.js';
+import { chatBody, filesFooter, turnRequestOf } from './messages.js';
 import { streamEvents } from './event-stream.js';
-import { linkFiles } from './files.js';
-import { callOf, checked, sessionIdOf, type Door } from './request.js';
+import { linkFiles } from '../routes/files.js';
+import { callOf, checked, headerText } from '../http/request.js';
 
 interface ChatOptions {
   config: Config;
@@ -25,8 +26,7 @@ interface Outcome {
 
 const now = (): number => Math.floor(Date.now() / 1000);
 
-export function addChatRoutes(app: FastifyInstance, door: Door): void {
-  const { platform } = door;
+export function addChatRoutes(app: FastifyInstance, platform: Platform): void {
   const options = { config: platform.config, planner: createClient(PlannerService, platform.peers) };
   const agent = {
     id: options.config.agent.name,
@@ -42,10 +42,10 @@ export function addChatRoutes(app: FastifyInstance, door: Door): void {
   });
 
   app.post('/v1/chat/completions', CHAT_DOC, async (request, reply) => {
-    if (bringsTools(request.body)) return proxyChat(door, request.body, reply);
+    if (bringsTools(request.body)) return proxyChat(platform, request.body, reply);
     const body = checked(chatBody, request.body);
     const turn = {
-      ...turnRequestOf(body.messages, sessionIdOf(request)),
+      ...turnRequestOf(body.messages, headerText(request.headers, 'x-session-id')),
       dryRun: body.dry_run ?? false,
       idempotencyKey: String(request.headers['idempotency-key'] ?? ''),
     };

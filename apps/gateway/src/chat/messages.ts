@@ -3,7 +3,7 @@ import type { MessageInitShape } from '@bufbuild/protobuf';
 import { HermesError } from '@hermes/errors';
 import type { RunTurnRequestSchema } from '@hermes/proto';
 import * as z from 'zod';
-import type { FileLink } from './files.js';
+import type { FileLink } from '../routes/files.js';
 
 const part = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string() }),

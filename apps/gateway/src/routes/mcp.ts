@@ -1,9 +1,10 @@
 import { loadMcpServer } from '@hermes/mcp/server';
+import type { Platform } from '@hermes/platform';
 import type { FastifyInstance } from 'fastify';
-import { documented } from '../routes/documented.js';
-import { sessionIdOf, type Door } from '../routes/request.js';
+import { documented } from '../http/documented.js';
+import { headerText } from '../http/request.js';
 
-export async function addMcpRoutes(app: FastifyInstance, { platform }: Door): Promise<void> {
+export function addMcpRoutes(app: FastifyInstance, platform: Platform): void {
   app.post(
     '/mcp',
     documented({
@@ -17,7 +18,7 @@ export async function addMcpRoutes(app: FastifyInstance, { platform }: Door): Pr
       const access = {
         transport: platform.peers,
         caller: request.caller,
-        sessionId: sessionIdOf(request) || 'mcp',
+        sessionId: headerText(request.headers, 'x-session-id') || 'mcp',
       };
       for (const [name, value] of Object.entries(reply.getHeaders()))
         if (value) reply.raw.setHeader(name, value);

@@ -1,15 +1,13 @@
-import type { Config } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
-import type { CatalogService } from '@hermes/proto';
-import type { Client } from '@hermes/rpc';
-import type { StoreServiceOptions } from './store/options.js';
+import type { Platform } from '@hermes/platform';
+import { CatalogService } from '@hermes/proto';
+import { createClient } from '@hermes/rpc';
+import type { StoreServiceOptions } from './options.js';
 
 /** Refuses a skill that would take other skills' example requests, where the operator has asked for that. */
-export function createPublishGuard(
-  config: Config,
-  catalog: Client<typeof CatalogService>,
-): StoreServiceOptions['guard'] {
+export function createPublishGuard({ config, peers }: Platform): StoreServiceOptions['guard'] {
   if (config.skill_runtime.skill_router.publish_guard !== 'refuse') return undefined;
+  const catalog = createClient(CatalogService, peers);
   return async (skill, caller) => {
     const { losses } = await catalog.findLostExamples({ skill }, { caller });
     if (losses.length === 0) return;

@@ -1,2 +1,0 @@
-export { addBucketEventRoute } from './bucket-events.js';
-export { createStoreService } from './store-service.js';
