@@ -51,7 +51,8 @@ export async function openParts(platform: Platform, resolve?: Resolver): Promise
   const loader = new PackageLoader({ cache, store, local, logger });
   const memory = new MemoryTier({ budgetBytes: budgetMb * 2 ** 20, policy: createEvictionPolicy(policy) });
   const scratch = new Scratch();
-  const probing = probeMachine(scratch, sandbox ? wanted : 'none', { ...container, limits });
+  const remembered = platform.stays ? undefined : platform.dataDir;
+  const probing = probeMachine(scratch, sandbox ? wanted : 'none', { ...container, limits }, remembered);
   const skills = new LoadedSkills({ loader, local, memory, scratch });
   const pool = new SandboxPool({ memory, scratch, scope, state: new SavedState(cache, logger) });
   const installer = new PackageInstaller({ platform, scratch, limits, network, closing });

@@ -1,8 +1,8 @@
-import { rmSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { formatWarning } from '@hermes/skill-format';
 import { scratchFolder, writeTree } from '@hermes/testing';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { LocalSkills } from './index.js';
 
 const md = (name, description = 'A skill.') => `---\nname: ${name}\ndescription: ${description}\n---\n`;
@@ -65,7 +65,72 @@ describe('a tree', () => {
   });
 });
 
+test('a catalog in a folder is named as not loaded, unless it is given too; data files are not', () => {
+  const line = JSON.stringify({ name: 'weather', description: 'Forecast.' });
+  const root = scratchFolder({
+    'a/SKILL.md': md('a'),
+    'a/data/own.jsonl': line,
+    'tools.jsonl': line,
+    'queries.jsonl': '{"id": 1, "query": "rain?"}',
+  });
+  expect(follow(root).problems).toEqual([expect.stringMatching(/tools\.jsonl:1: a catalog is not read/)]);
+  expect(follow(root, join(root, 'tools.jsonl'))).toMatchObject({ problems: [], puts: 2 });
+});
+
+describe('a command that runs once', () => {
+  function setUp() {
+    const root = scratchFolder({
+      'a/SKILL.md': md('a', 'First.'),
+      'b/skill.yaml': 'name: a\nrun: { http: "http://localhost" }',
+    });
+    const cacheFile = join(scratchFolder(), 'parsed.json');
+    const run = () => {
+      let skills;
+      new LocalSkills({ paths: [root], watch: false, cacheFile }).start(({ put }) => (skills = put));
+      return skills;
+    };
+    onTestFinished(() => void vi.useRealTimers());
+    return { root, cacheFile, run };
+  }
+
+  test('takes unchanged skills from the last one, and reads the changed', () => {
+    const { root, cacheFile, run } = setUp();
+    vi.setSystemTime(Date.now() + 60_000);
+    expect(run()).toEqual(run());
+    writeFileSync(cacheFile, readFileSync(cacheFile, 'utf8').replace('First.', 'Kept.'));
+    expect(run()[0].description).toBe('Kept.');
+    writeTree(root, { 'a/SKILL.md': md('a', 'Second.') });
+    expect(run()[0].description).toBe('Second.');
+    writeFileSync(cacheFile, '{"cut');
+    expect(run()).toHaveLength(2);
+  });
+
+  test('keeps nothing of a file that has only just been saved', () => {
+    const began = Date.now();
+    const { cacheFile, run } = setUp();
+    vi.setSystemTime(began);
+    run();
+    expect(existsSync(cacheFile)).toBe(false);
+  });
+});
+
 describe('a catalog', () => {
+  test('that is large announces only the lines that changed, in the order of their hashes', async () => {
+    const lines = Array.from({ length: 5500 }, (_, i) =>
+      JSON.stringify({ name: `s${i}`, description: 'One.' }),
+    );
+    const file = join(scratchFolder({ 'c.jsonl': lines.join('\n') }), 'c.jsonl');
+    const seen = follow(file);
+    const hashes = [...seen.skills.values()].map(({ hash }) => hash);
+    expect(hashes).toEqual(hashes.toSorted());
+    writeFileSync(file, [lines[1].replace('One', 'Two'), ...lines.slice(2)].join('\n'));
+    await expect
+      .poll(() => seen.local.refresh().then(() => seen.skills.size), { timeout: 30_000 })
+      .toBe(5499);
+    expect([seen.puts, seen.skills.get('s1').description]).toEqual([5501, 'Two.']);
+    expect(seen.local.lineOf(seen.skills.get('s9').hash)).toBe(9);
+  });
+
   const schema = { type: 'object', properties: { city: { type: 'string' } } };
   const tool = { name: 'weather', description: 'Forecast.' };
 

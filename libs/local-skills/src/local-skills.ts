@@ -1,9 +1,12 @@
-import { setImmediate } from 'node:timers/promises';
 import { HermesError } from '@hermes/errors';
 import type { Skill, SkillPackage, Warning } from '@hermes/proto';
 import { SkillError, warning } from '@hermes/skill-format';
-import { FolderWatch } from './folder-watch.js';
-import { scanPath, type Candidate, type Source } from './scan.js';
+import { assignIds, load, type Known, type Loaded } from './load.js';
+import { Looks, type Look } from './looks.js';
+import { ParsedCache } from './parsed-cache.js';
+import { scanPaths } from './scan.js';
+import { problemOf, skillOf } from './source.js';
+import { atOnce, type Steps } from './steps.js';
 
 export interface LocalChange {
   put: Skill[];
@@ -12,18 +15,15 @@ export interface LocalChange {
   problems: Warning[];
 }
 
-/** All that is held of a skill between reads. */
-interface Known {
-  candidate: Candidate;
-  wantedId: string;
-  hash: string;
-  source: string;
-}
-
-interface Loaded {
-  signature: string;
-  skills: Known[];
-  problems: Warning[];
+interface Options {
+  /** Where two skills want one id, the earlier path wins. */
+  paths: string[];
+  /** A process that will not live long needs none. */
+  watch: boolean;
+  /** Where such a process keeps what it has parsed, for the next. */
+  cacheFile?: string;
+  /** Told when the paths could not be looked at again. The skills stay as they were. */
+  onError?: (error: unknown) => void;
 }
 
 /**
@@ -31,8 +31,7 @@ interface Loaded {
  * store or the shared index: each process follows its own paths.
  */
 export class LocalSkills {
-  private readonly paths: string[];
-  private readonly watch: FolderWatch | undefined;
+  private readonly looks: Looks | undefined;
   private readonly catalogHandlers = new Map<string, string[]>();
   private loaded = new Map<string, Loaded>();
   private byId = new Map<string, Known>();
@@ -40,25 +39,21 @@ export class LocalSkills {
   private problems = '';
   private listener: (change: LocalChange) => void = () => {};
 
-  /** Where two skills want one id, the earlier path wins. A process that will not live long needs no `watch`. */
-  constructor({ paths, watch }: { paths: string[]; watch: boolean }) {
-    this.paths = paths;
-    this.watch = watch ? new FolderWatch() : undefined;
+  constructor(private readonly options: Options) {
+    this.looks = options.watch ? new Looks(() => this.look(), options.onError ?? console.error) : undefined;
   }
 
   /** Reads everything, and tells the listener of it and of each later change. */
   start(listener: (change: LocalChange) => void): void {
     this.listener = listener;
-    this.look();
-    if (this.watch?.stale) this.look();
+    if (this.looks) return this.looks.first();
+    const cache = this.options.cacheFile ? new ParsedCache(this.options.cacheFile) : undefined;
+    atOnce(this.look(cache));
+    cache?.save();
   }
 
   async refresh(): Promise<void> {
-    if (!this.watch) return;
-    // Only after the second has the event loop polled, and so heard of a change made just before.
-    await setImmediate();
-    await setImmediate();
-    if (this.watch.stale) this.look();
+    await this.looks?.catchUp();
   }
 
   /** The path that the skill with this hash was read from. */
@@ -72,8 +67,14 @@ export class LocalSkills {
   }
 
   getPackage(hash: string): SkillPackage {
-    const pkg = this.byHash.get(hash)?.candidate.read().pkg;
-    if (pkg?.hash === hash) return pkg;
+    const { candidate } = this.byHash.get(hash) ?? {};
+    try {
+      const pkg = candidate?.pack().pkg;
+      if (pkg?.hash === hash) return pkg;
+    } catch (error) {
+      const found = candidate && problemOf(candidate, error);
+      if (found) throw new SkillError(found.file, found.line, found.message);
+    }
     throw new HermesError(
       'not_found',
       "The skill's files have changed since it was chosen. Ask for it again.",
@@ -81,82 +82,61 @@ export class LocalSkills {
   }
 
   close(): void {
-    this.watch?.close();
+    this.looks?.close();
   }
 
-  private look(): void {
-    const scans = this.paths.map((path) => scanPath(path, this.catalogHandlers));
-    const parsed = new Map<Known, Skill>();
+  private *look(cache?: ParsedCache): ReturnType<Look> {
+    const { sources, folders, problems } = yield* scanPaths(this.options.paths, this.catalogHandlers);
     const loaded = new Map<string, Loaded>();
-    for (const source of scans.flatMap((scan) => scan.sources)) {
-      if (loaded.has(source.path)) continue;
-      const before = this.loaded.get(source.path);
-      loaded.set(source.path, before?.signature === source.signature ? before : load(source, parsed));
+    let same = sources.size === this.loaded.size;
+    for (const [path, source] of sources) {
+      const before = this.loaded.get(path);
+      const now = before?.signature === source.signature ? before : yield* load(source, this.byHash, cache);
+      same &&= now === before;
+      loaded.set(path, now);
+      for (const problem of now.problems) problems.push(problem);
+      yield;
     }
-    const same = parsed.size === 0 && [...this.loaded].every(([path, before]) => loaded.get(path) === before);
-    const problems = [...scans, ...loaded.values()].flatMap((found) => found.problems);
-    this.loaded = loaded;
-    this.watch?.follow(new Set(scans.flatMap((scan) => scan.folders)));
-    if (!same || JSON.stringify(problems) !== this.problems) this.announce(parsed, problems);
+    if (!same || JSON.stringify(problems) !== this.problems) yield* this.announce(loaded, problems);
+    return { folders, skills: this.byId.size };
   }
 
-  private announce(parsed: Map<Known, Skill>, problems: Warning[]): void {
-    const all = [...this.loaded.values()].flatMap(({ skills }) => skills);
-    const before = this.byId;
-    this.byId = assignIds(all);
-    this.byHash = new Map(all.toReversed().map((known) => [known.hash, known]));
-    this.problems = JSON.stringify(problems);
-
-    const put: Skill[] = [];
-    for (const [id, known] of this.byId) {
-      if (before.get(id)?.hash === known.hash && before.get(id)?.source === known.source) continue;
-      const skill = parsed.get(known) ?? attempt(() => known.candidate.read().skill, problems);
-      if (!skill) continue;
-      const first = this.byId.get(known.wantedId);
-      if (first && first !== known) {
-        const cause = `"${known.wantedId}" is also at ${first.source}:${first.candidate.line}, so this one's id is "${id}"`;
-        skill.warnings.push(warning(known.source, known.candidate.line, cause));
+  /** Nothing of the change shows until its last step. */
+  private *announce(loaded: Map<string, Loaded>, problems: Warning[]): Steps<void> {
+    const all: Known[] = [];
+    const byHash = new Map<string, Known>();
+    for (const { skills } of loaded.values()) {
+      for (const known of skills) {
+        all.push(known);
+        if (!byHash.has(known.hash)) byHash.set(known.hash, known);
+        yield;
       }
-      put.push({ ...skill, id });
     }
-    this.listener({ put, removed: [...before.keys()].filter((id) => !this.byId.has(id)), problems });
+    const byId = yield* assignIds(all);
+    const change: LocalChange = { put: [], removed: [], problems: [...problems] };
+    for (const [id, known] of byId) {
+      const before = this.byId.get(id);
+      try {
+        if (before?.hash !== known.hash || before.source !== known.source)
+          change.put.push(named(id, known, byId));
+      } catch (error) {
+        change.problems.push(problemOf(known.candidate, error));
+      }
+      known.skill = undefined;
+      yield;
+    }
+    for (const id of this.byId.keys()) yield void (byId.has(id) || change.removed.push(id));
+    [this.loaded, this.byId, this.byHash, this.problems] = [loaded, byId, byHash, JSON.stringify(problems)];
+    this.listener(change);
   }
 }
 
-function load(source: Source, parsed: Map<Known, Skill>): Loaded {
-  const problems: Warning[] = [];
-  const skills = (attempt(() => source.candidates(), problems) ?? []).flatMap((candidate) => {
-    const skill = attempt(() => candidate.read().skill, problems);
-    if (!skill) return [];
-    const known = { candidate, wantedId: skill.id, hash: skill.hash, source: skill.source };
-    parsed.set(known, skill);
-    return [known];
-  });
-  // Which of a catalog's duplicates keeps the id must not depend on the order of its lines.
-  return { signature: source.signature, skills: skills.sort((a, b) => (a.hash < b.hash ? -1 : 1)), problems };
-}
-
-function attempt<T>(read: () => T, problems: Warning[]): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (!(error instanceof SkillError)) throw error;
-    problems.push(error.warning);
-    return undefined;
+function named(id: string, known: Known, byId: Map<string, Known>): Skill {
+  const skill = known.skill ?? skillOf(known.candidate);
+  const first = byId.get(known.wantedId);
+  if (first && first !== known) {
+    const cause = `"${known.wantedId}" is also at ${first.source}:${first.candidate.line ?? 1}, so this one's id is "${id}"`;
+    skill.warnings.push(warning(known.source, known.candidate.line ?? 1, cause));
   }
-}
-
-/** The first to want an id gets it; the next ones get `id~2`, `id~3`. */
-function assignIds(all: Known[]): Map<string, Known> {
-  const byId = new Map<string, Known>();
-  for (const known of all) if (!byId.has(known.wantedId)) byId.set(known.wantedId, known);
-  const lastNumber = new Map<string, number>();
-  for (const known of all) {
-    if (byId.get(known.wantedId) === known) continue;
-    let n = (lastNumber.get(known.wantedId) ?? 1) + 1;
-    while (byId.has(`${known.wantedId}~${n}`)) n++;
-    lastNumber.set(known.wantedId, n);
-    byId.set(`${known.wantedId}~${n}`, known);
-  }
-  return byId;
+  return Object.assign(skill, { id });
 }

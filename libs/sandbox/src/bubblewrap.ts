@@ -15,6 +15,7 @@ import {
   type Spawned,
   type View,
 } from './runner.js';
+import { recallProbe, rememberProbe, type Findings } from './remembered-probe.js';
 import { NOBODY, sandboxUser, type Scratch } from './scratch.js';
 
 const SYSTEM_PATH = '/usr/local/bin:/usr/bin:/bin';
@@ -38,14 +39,20 @@ export class Bubblewrap implements Runner {
   private readonly prlimit = locate('prlimit', SYSTEM_PATH)[0];
   private python: Interpreter | undefined;
 
-  /** Starts a real sandbox, as being installed says little. Throws with the cause if that fails. */
-  static async probe(scratch: Scratch): Promise<Bubblewrap> {
+  /**
+   * Starts a real sandbox, as being installed says little. Throws with the cause if that fails.
+   * With a `dataDir`, an earlier success that is noted there will do.
+   */
+  static async probe(scratch: Scratch, dataDir?: string): Promise<Bubblewrap> {
     if (process.platform !== 'linux') throw new Error('bubblewrap runs only on Linux');
     const [program] = locate('bwrap');
     if (!program) throw new Error('bubblewrap is not installed');
-    const { stdout: help } = await promisify(execFile)(program, ['--help']);
-    const runner = new Bubblewrap(program, help, scratch);
+    const recalled = dataDir && recallProbe(dataDir);
+    if (recalled) return new Bubblewrap(program, recalled, scratch);
 
+    const { stdout: help } = await promisify(execFile)(program, ['--help']);
+    const options = ['--disable-userns', '--size'].filter((option) => help.includes(`${option} `));
+    const runner = new Bubblewrap(program, { options }, scratch);
     const folder = await scratch.newFolder();
     const attempt = (...argv: string[]): ReturnType<typeof runCommand> =>
       runCommand(runner, argv, {
@@ -59,11 +66,15 @@ export class Bubblewrap implements Runner {
       if ((await attempt('python3', '-I', '-S', '-c', '')).exitCode === 0) break;
       runner.python = undefined;
     }
+    // A Python that is there and did not answer may do so next time.
+    if (dataDir && (runner.python ?? locate('python3').length === 0))
+      rememberProbe(dataDir, { options, python: runner.python });
     return runner;
   }
 
-  private constructor(program: string, help: string, scratch: Scratch) {
-    const ifSupported = (...flag: string[]): string[] => (help.includes(`${flag[0]} `) ? flag : []);
+  private constructor(program: string, { options, python }: Findings, scratch: Scratch) {
+    const ifSupported = (...flag: string[]): string[] => (options.includes(flag[0] ?? '') ? flag : []);
+    this.python = python;
     this.program = program;
     this.fixedArguments = [
       ...['--unshare-all', '--unshare-user', ...ifSupported('--disable-userns'), '--cap-drop', 'ALL'],

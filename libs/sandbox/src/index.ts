@@ -5,6 +5,7 @@ export { parseKeepingDigits } from './json.js';
 export { linkTree } from './link-tree.js';
 export { probeMachine, type Machine } from './machine.js';
 export { memoryOfTree } from './process-memory.js';
+export { forgetProbe } from './remembered-probe.js';
 export type { Launch, Limits, Runner } from './runner.js';
 export { Scratch } from './scratch.js';
 export { drainFolder, fillFolder, type FolderFile } from './work-folder.js';

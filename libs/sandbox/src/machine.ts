@@ -20,17 +20,18 @@ const TRIED = {
   none: [],
 };
 
-/** Finds the best way to run skills here. */
+/** Finds the best way to run skills here. A command that runs once gives its `dataDir`, to remember a success in. */
 export async function probeMachine(
   scratch: Scratch,
   wanted: keyof typeof TRIED,
   container: ContainerOptions = {},
+  dataDir?: string,
 ): Promise<Machine> {
   const probes: Machine['probes'] = [];
   for (const name of TRIED[wanted]) {
     try {
       const runner = await (name === 'bubblewrap'
-        ? Bubblewrap.probe(scratch)
+        ? Bubblewrap.probe(scratch, dataDir)
         : Container.probe(scratch, container));
       return { runner, probes: [...probes, { runner: name, problem: '' }] };
     } catch (error) {

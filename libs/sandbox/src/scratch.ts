@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { chownSync, cpSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { chownSync, copyFileSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { chown, mkdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -30,7 +30,9 @@ export class Scratch {
 
   constructor() {
     mkdirSync(this.hosts);
-    cpSync(fileURLToPath(new URL('../host', import.meta.url)), this.hosts, { recursive: true });
+    const shipped = fileURLToPath(new URL('../host', import.meta.url));
+    for (const file of readdirSync(shipped, { withFileTypes: true }))
+      if (file.isFile()) copyFileSync(join(shipped, file.name), join(this.hosts, file.name));
     if (sandboxUser) {
       for (const path of ['..', '.', ...readdirSync(this.hosts)])
         chownSync(join(this.hosts, path), NOBODY, NOBODY);

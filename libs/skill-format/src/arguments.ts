@@ -19,7 +19,6 @@ export interface JsonSchema {
 }
 
 const MAX_ERRORS_SHOWN = 8;
-const load = createRequire(import.meta.url);
 const compiled = new LRUCache<string, { schema: JsonSchema; validate: ValidateFunction }>({ max: 2000 });
 
 /** Returns the arguments with the schema's defaults filled in, or throws an error that says what to change. */
@@ -73,7 +72,9 @@ function compile(json: string): { schema: JsonSchema; validate: ValidateFunction
 
 /** A new instance for each schema, as Ajv keeps all that it compiles and refuses a second schema with one `$id`. */
 function validator(dialect2020: boolean): Ajv {
-  const { default: Validator } = load(dialect2020 ? 'ajv/dist/2020.js' : 'ajv') as {
+  const { default: Validator } = (
+    dialect2020 ? createRequire(import.meta.url)('ajv/dist/2020.js') : createRequire(import.meta.url)('ajv')
+  ) as {
     default: new (options: Options) => Ajv;
   };
   const ajv = new Validator({
@@ -84,7 +85,7 @@ function validator(dialect2020: boolean): Ajv {
     validateSchema: false,
     unicodeRegExp: false,
   });
-  (load('ajv-formats') as (ajv: Ajv) => void)(ajv);
+  (createRequire(import.meta.url)('ajv-formats') as (ajv: Ajv) => void)(ajv);
   return ajv;
 }
 

@@ -30,41 +30,6 @@ export function isLitter(path: string): boolean {
   return path.split('/').some((name) => LITTER.has(name));
 }
 
-export interface FoundFolders {
-  /** Every skill folder in the tree, nested ones too, in a stable order. */
-  skills: string[];
-  /** Every folder that was looked in: a change to the tree shows in one of them. */
-  visited: string[];
-  problems: Warning[];
-}
-
-/** Links to folders are followed, as skills are often installed by linking. */
-export function findSkillFolders(root: string): FoundFolders {
-  const found: FoundFolders = { skills: [], visited: [], problems: [] };
-  const seen = new Set<string>();
-  const visit = (folder: string): void => {
-    try {
-      const real = realpathSync(folder);
-      if (seen.has(real) || !statSync(real).isDirectory()) return;
-      seen.add(real);
-      const entries = entriesOf(folder);
-      found.visited.push(folder);
-      if (entries.some((entry) => isManifestName(entry.name) && !entry.isDirectory()))
-        found.skills.push(folder);
-      for (const entry of entries) {
-        const path = join(folder, entry.name);
-        // A dead link in a skill is that skill's own warning.
-        const dead = entry.isSymbolicLink() && !existsSync(path) && found.skills.includes(folder);
-        if (!entry.isFile() && !dead && entry.name !== 'node_modules') visit(path);
-      }
-    } catch (error) {
-      found.problems.push(warning(folder, 1, `cannot be read: ${messageOf(error)}`));
-    }
-  };
-  visit(root);
-  return found;
-}
-
 /** Packs a folder. The warnings name files that were left out, relative to it. */
 export function readSkillFolder(folder: string): { pkg: SkillPackage; warnings: Warning[] } {
   const { files, warnings } = listSkillFiles(folder);
@@ -91,11 +56,12 @@ export function listSkillFiles(folder: string): {
   let [bytes, folders] = [0, 0];
 
   const visit = (prefix: string, ancestors: string[]): void => {
-    for (const { name } of entriesOf(join(root, prefix))) {
-      const path = prefix + name;
+    const here = ancestors.at(-1) ?? root;
+    for (const entry of entriesOf(join(root, prefix))) {
+      const path = prefix + entry.name;
       const leaveOut = (cause: string): number => warnings.push(warning(path, 1, `left out, as ${cause}`));
       const stats = existsSync(join(root, path)) ? statSync(join(root, path)) : undefined;
-      const real = stats && realpathSync.native(join(root, path));
+      const real = stats && (entry.isFile() ? join(here, entry.name) : realpathSync.native(join(root, path)));
       if (!stats || !real) leaveOut('it is a link to nothing');
       else if (!isSafePath(path)) leaveOut('its name is not valid on every platform');
       // A linked manifest is read as a manifest, never handed over as a file, so it may live elsewhere.

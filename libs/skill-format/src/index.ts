@@ -1,7 +1,7 @@
 export { checkArguments, schemaProblem, type JsonSchema } from './arguments.js';
 export { skillAsJson } from './as-json.js';
 export { readCatalog } from './catalog.js';
-export { findSkillFolders, isLitter, listSkillFiles, readSkillFolder } from './folder.js';
+export { isLitter, listSkillFiles, readSkillFolder } from './folder.js';
 export { sizeProblem } from './limits.js';
 export { NEED_FORMS, NEED_NAMES } from './needs.js';
 export { checkAgentSkillsFormat } from './strict.js';

@@ -45,6 +45,7 @@ async function examine(
 ): Promise<void> {
   const checks: Check[] = [];
   if (platform) {
+    (await import('@hermes/sandbox')).forgetProbe(platform.dataDir);
     report({ name: 'configuration', status: 'ok', detail: 'Every key is known, and of the right type.' });
     const [{ serverChecks }, { agentChecks }] = await Promise.all([
       import('./servers.js'),

@@ -2,7 +2,7 @@ import { InvalidArgumentError, type Command } from 'commander';
 import { connect } from '../../connect.js';
 import { notify, print } from '../../output.js';
 import { exportTo, importFrom } from './backup.js';
-import { findSkills } from './find-skills.js';
+import { findSkills } from '@hermes/local-skills';
 import { publishAll, type PublishOptions } from './publish.js';
 import { changeRelease, showStatus, showVersions, type Change } from './releases.js';
 

@@ -5,7 +5,7 @@ import { formatWarning, parseSkill } from '@hermes/skill-format';
 import { splitId } from '@hermes/skill-store';
 import type { Connection } from '../../connect.js';
 import { counted, notify, print, printJson } from '../../output.js';
-import type { FoundSkill } from './find-skills.js';
+import type { FoundSkill } from '@hermes/local-skills';
 import { inBatches, toPayload } from './payloads.js';
 
 export interface PublishOptions {
