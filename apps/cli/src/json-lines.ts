@@ -1,33 +1,36 @@
-import { readFileSync } from 'node:fs';
 import { HermesError, messageOf } from '@hermes/errors';
-import { decodeText } from '@hermes/skill-format';
+import { JsonError, parseJson, readTextFile, splitJson } from '@hermes/skill-format';
 import type { z } from 'zod';
 
-/** Reads a JSON Lines file, or standard input for "-". Throws one error that names the bad lines. */
+const PROBLEMS_SHOWN = 10;
+
+/** Reads JSON Lines or a JSON array, from standard input for "-". Throws one error that names the bad lines. */
 export function readJsonLines<Line extends object>(
   file: string,
   schema: z.ZodType<Line>,
 ): (Line & { line: number })[] {
-  let text: string;
-  try {
-    ({ text } = decodeText(readFileSync(file === '-' ? 0 : file)));
-  } catch (error) {
-    throw new HermesError('not_found', `Cannot read ${file}: ${messageOf(error)}`);
-  }
   const problems: string[] = [];
-  const values = text.split('\n').flatMap((json, i) => {
-    if (json.trim() === '') return [];
+  const values = entriesOf(file).flatMap(({ json, line }) => {
     try {
-      const { data, error } = schema.safeParse(JSON.parse(json));
-      if (!error) return [{ ...data, line: i + 1 }];
-      problems.push(
-        `${file}:${i + 1}: ${error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ')}`,
-      );
+      const { data, error } = schema.safeParse(parseJson(json));
+      if (!error) return [{ ...data, line }];
+      const causes = error.issues.map(({ path, message }) => `${path.join('.') || 'the line'}: ${message}`);
+      problems.push(`${file}:${line}: ${causes.join('; ')}`);
     } catch (error) {
-      problems.push(`${file}:${i + 1}: not one JSON object on one line: ${messageOf(error)}`);
+      problems.push(`${file}:${line}: not one JSON object on one line; ${messageOf(error)}`);
     }
     return [];
   });
-  if (problems.length > 0) throw new HermesError('invalid_request', problems.slice(0, 10).join('\n'));
+  if (problems.length > 0)
+    throw new HermesError('invalid_request', problems.slice(0, PROBLEMS_SHOWN).join('\n'));
   return values;
+}
+
+function entriesOf(file: string): { json: string; line: number }[] {
+  try {
+    return splitJson(readTextFile(file));
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+    throw new HermesError('invalid_request', `${file}:${error.line}: ${error.message}`);
+  }
 }

@@ -1,2 +1,4 @@
 export { configFileOf, defaultDataDir, loadConfig, modelCacheDir } from './load.js';
 export { configSchema, type Config } from './schema.js';
+export { convert } from './convert.js';
+export { parseConfigYaml } from './file.js';

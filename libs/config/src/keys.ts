@@ -1,3 +1,4 @@
+import { isRecord } from '@hermes/skill-format';
 import * as z from 'zod';
 import { configSchema } from './schema.js';
 
@@ -6,33 +7,28 @@ export type Raw = Record<string, unknown>;
 
 export interface Key {
   path: string[];
-  type: string;
-  isPath: boolean;
+  schema: z.core.$ZodType;
 }
 
-interface Node {
-  type?: string;
-  path?: boolean;
-  properties?: Record<string, Node>;
+/** The kind of value that is wanted, whatever default or conversion is wrapped around it. */
+export function bare(schema: z.core.$ZodType): z.core.$ZodType {
+  const { def } = schema._zod;
+  if ('innerType' in def) return bare(def.innerType as z.core.$ZodType);
+  return schema instanceof z.ZodPipe ? bare(schema.in) : schema;
 }
 
-function keysUnder(node: Node, path: string[]): Key[] {
-  if (!node.properties) return [{ path, type: node.type ?? 'string', isPath: node.path === true }];
-  return Object.entries(node.properties).flatMap(([name, child]) => keysUnder(child, [...path, name]));
+function keysUnder(wrapped: z.core.$ZodType, path: string[]): Key[] {
+  const schema = bare(wrapped);
+  if (!(schema instanceof z.ZodObject)) return [{ path, schema }];
+  return Object.entries(schema.shape as z.ZodRawShape).flatMap(([name, child]) =>
+    keysUnder(child, [...path, name]),
+  );
 }
 
 /** Every key that holds a value, read off the schema. */
-export const KEYS = keysUnder(z.toJSONSchema(configSchema, { io: 'input' }) as Node, []);
-
-export function isSection(value: unknown): value is Raw {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-export function getAt(raw: unknown, path: readonly PropertyKey[]): unknown {
-  return path.reduce((node, name) => (isSection(node) ? node[String(name)] : undefined), raw);
-}
+export const KEYS = keysUnder(configSchema, []);
 
 export function setAt(raw: Raw, [name = '', ...rest]: string[], value: unknown): void {
   if (rest.length === 0) raw[name] = value;
-  else if (isSection((raw[name] ??= {}))) setAt(raw[name], rest, value);
+  else if (isRecord((raw[name] ??= {}))) setAt(raw[name], rest, value);
 }

@@ -3,7 +3,7 @@ import { HermesError, messageOf } from '@hermes/errors';
 import type { Skill } from '@hermes/proto';
 import type { Ajv, ErrorObject, Options, ValidateFunction } from 'ajv';
 import { LRUCache } from 'lru-cache';
-import { isRecord } from './fields.js';
+import { isRecord } from './json.js';
 import { checkInTime } from './schema-time.js';
 
 export interface JsonSchema {

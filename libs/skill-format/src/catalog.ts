@@ -1,12 +1,12 @@
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, posix, sep } from 'node:path';
-import { messageOf } from '@hermes/errors';
 import type { SkillPackage } from '@hermes/proto';
-import { isRecord } from './fields.js';
 import { readSkillFolder } from './folder.js';
+import { JsonError, parseJson, splitJson } from './json.js';
 import { isSafePath, packSkill } from './package.js';
 import { CATALOG_ENTRY } from './parse.js';
-import { decodeText, lineAt } from './text.js';
+import { withKeysAmong } from './spellings.js';
+import { decodeText } from './text.js';
 import { SkillError } from './warning.js';
 
 export interface CatalogEntry {
@@ -22,7 +22,7 @@ export function readCatalog(file: string): CatalogEntry[] {
   const { text } = decodeText(readFileSync(file));
   const base = dirname(file);
   return splitCatalog(text, file).map(({ json, line }) => {
-    const handlers = json.includes('"run"') ? handlerPaths(json, base) : [];
+    const handlers = /run["']?\s*:/i.test(json) ? handlerPaths(json, base) : [];
     return {
       line,
       reads: handlers.map((path) => join(base, path)),
@@ -33,64 +33,24 @@ export function readCatalog(file: string): CatalogEntry[] {
 }
 
 function splitCatalog(text: string, file: string): { json: string; line: number }[] {
-  const lines = text.split('\n').map((json, i) => ({ json: json.trim(), line: i + 1 }));
-  const filled = lines.filter(({ json }) => json !== '' && !/^(#|\/\/)/.test(json));
-  const first = filled[0]?.json ?? '';
-  const oneDocument =
-    first.startsWith('[') || (first.startsWith('{') && (filled.length === 1 || !first.endsWith('}')));
-  if (!oneDocument) return filled;
-
-  let document: unknown;
   try {
-    document = JSON.parse(text);
+    // The reply to MCP's tools/list, or a saved chat request, holds its list under "tools".
+    return splitJson(text, 'tools');
   } catch (error) {
-    // JSON Lines whose first line is the broken one: the others still load.
-    if (
-      filled.some(
-        ({ line, json }) => /^\{.*\}$/.test(json) && !/^\s/.test(text.split('\n', line)[line - 1] ?? ''),
-      )
-    ) {
-      return filled
-        .filter(({ json }) => json !== '[' && json !== ']')
-        .map((e) => ({ ...e, json: e.json.replace(/,$/, '') }));
-    }
-    const offset = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? 0);
-    throw new SkillError(file, lineAt(text, offset), `not valid JSON: ${messageOf(error)}`);
+    throw error instanceof JsonError ? new SkillError(file, error.line, error.message) : error;
   }
-  // The reply to MCP's tools/list, or a saved chat request, holds its list under "tools".
-  const listed = isRecord(document) && !('name' in document) ? document.tools : document;
-  if (!Array.isArray(listed)) return [{ json: JSON.stringify(document), line: filled[0]?.line ?? 1 }];
-  const starts = objectLines(text, listed === document ? 1 : 2);
-  return listed.map((entry, i) => ({
-    json: JSON.stringify(entry),
-    line: (starts.length === listed.length ? starts[i] : undefined) ?? 1,
-  }));
-}
-
-/** The line on which each object at `depth` starts. */
-function objectLines(json: string, depth: number): number[] {
-  const starts: number[] = [];
-  let [open, line] = [0, 1];
-  for (const [token] of json.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}\n]/g)) {
-    if (token === '\n') line++;
-    else if (token === '}' || token === ']') open--;
-    else if (token === '{' || token === '[') {
-      if (token === '{' && open === depth) starts.push(line);
-      open++;
-    }
-  }
-  return starts;
 }
 
 /** The words of an entry's `run` that name files beside the catalog. */
 function handlerPaths(json: string, base: string): string[] {
   try {
-    const { run } = JSON.parse(json) as { run?: Record<string, unknown> };
+    const { run = {} } = withKeysAmong(['run'], parseJson(json) as object);
+    const { python, node, command } = withKeysAmong(['python', 'node', 'command'], run as object);
     const root = realpathSync(base) + sep;
-    return [run?.python, run?.node, run?.command]
+    return [python, node, command]
       .flat()
       .filter((word) => typeof word === 'string')
-      .map((word) => word.replace(/^\.\//, ''))
+      .map((word) => word.replaceAll('\\', '/').replace(/^\.\//, ''))
       .filter(
         (path) =>
           isSafePath(path) && isFile(join(base, path)) && realpathSync(join(base, path)).startsWith(root),

@@ -1,8 +1,10 @@
 import { create } from '@bufbuild/protobuf';
 import { messageOf } from '@hermes/errors';
 import { AgentSchema, CommandSchema, Effect, type Skill } from '@hermes/proto';
-import { isRecord, normalKey, type Field, type Fields } from './fields.js';
+import { normalKey, type Field, type Fields } from './fields.js';
+import { isRecord } from './json.js';
 import { MAX_SCHEMA_CHARS, MAX_TRIGGERS } from './limits.js';
+import { looseKey, nameAmong, readFlag, readNumber } from './spellings.js';
 import { compileTrigger } from './trigger.js';
 import { SkillError, warning } from './warning.js';
 
@@ -15,6 +17,7 @@ const EFFECTS = new Map([
 const MAX_TIMEOUT_MS = 24 * 3600 * 1000;
 const MAX_RETRIES = 10;
 const MAX_AGENT_STEPS = 100;
+const SCHEMA_KEYS = ['type', 'properties', 'required', 'additionalProperties'];
 const RUN_KINDS = 'python, node, command, http and agent';
 
 /** Fills in how a typed skill is called. A wrong value falls back to the safe one, with a warning. */
@@ -27,19 +30,18 @@ export function readExecutionFields(skill: Skill, fields: Fields): void {
     const field = fields.get(key);
     if (field?.value === undefined || field.value === null) return undefined;
     const value = convert(field.value);
-    if (value === undefined) warn(skill, field, `"${key}" must be ${expected}`);
+    if (value === undefined)
+      warn(skill, field, `"${key}" must be ${expected}, not ${asText(field.value).slice(0, 40)}`);
     return value;
   };
 
-  const effect = read(
-    'effect',
-    'read, idempotent, write or destructive; it is taken as destructive',
-    (value) => EFFECTS.get(asText(value).toLowerCase()),
+  const effect = read('effect', 'read, idempotent, write or destructive (as which it is taken)', (value) =>
+    EFFECTS.get(looseKey(asText(value))),
   );
   // A misspelt "destructive" must not make a skill easier to run.
   skill.effect = effect ?? (fields.get('effect')?.value ? Effect.DESTRUCTIVE : Effect.WRITE);
   skill.timeoutMs =
-    read('timeout_ms', `a whole number from 1 to ${MAX_TIMEOUT_MS}`, (value) =>
+    read('timeout_ms', `a whole number from 1 to ${MAX_TIMEOUT_MS}, in digits alone`, (value) =>
       whole(value, 1, MAX_TIMEOUT_MS),
     ) ?? 0;
   skill.retries = read('retries', `a whole number from 0 to ${MAX_RETRIES}`, (value) =>
@@ -58,8 +60,10 @@ function warn(skill: Skill, { file, line }: Field, message: string): void {
 }
 
 function whole(value: unknown, min: number, max: number): number | undefined {
-  const number = typeof value === 'string' || typeof value === 'number' ? Number(value) : NaN;
-  return Number.isInteger(number) && number >= min && number <= max ? number : undefined;
+  const number = readNumber(asText(value), { whole: true });
+  return typeof number === 'number' && Number.isInteger(number) && number >= min && number <= max
+    ? number
+    : undefined;
 }
 
 /** `String` throws on a mapping that has a key named toString. */
@@ -68,8 +72,7 @@ function asText(value: unknown): string {
 }
 
 function flag(value: unknown): boolean | undefined {
-  if (/^(true|yes|on)$/i.test(asText(value))) return true;
-  return /^(false|no|off)$/i.test(asText(value)) ? false : undefined;
+  return readFlag(asText(value));
 }
 
 function parametersOf(skill: Skill, field: Field | undefined): string {
@@ -84,6 +87,10 @@ function parametersOf(skill: Skill, field: Field | undefined): string {
       field,
       '"parameters" has no "properties", so no argument is checked; it must be a JSON Schema',
     );
+  }
+  for (const key of keys) {
+    const meant = nameAmong(SCHEMA_KEYS, key);
+    if (meant !== key) warn(skill, field, `"parameters.${key}" is ignored; JSON Schema spells it "${meant}"`);
   }
   const json = JSON.stringify(field.value);
   if (json.length > MAX_SCHEMA_CHARS)
@@ -125,11 +132,11 @@ function runOf(skill: Skill, field: Field): Skill['run'] {
   };
   const [entry, ...others] = isRecord(field.value) ? Object.entries(field.value) : [];
   if (!entry || others.length > 0) return refuse(`"run" must have exactly one of ${RUN_KINDS}`);
-  const [kind, value] = entry;
+  const [kind, value] = [entry[0].toLowerCase(), entry[1]];
   switch (kind) {
     case 'python':
     case 'node': {
-      const file = asText(value).replace(/^\.\//, '');
+      const file = asText(value).replaceAll('\\', '/').replace(/^\.\//, '');
       if (!skill.files.includes(file)) return refuse(`the handler "${file}" is not in the skill's folder`);
       return { case: kind, value: file };
     }

@@ -1,9 +1,11 @@
 import JSON5 from 'json5';
 import { isMap, isScalar, parseDocument, type Pair } from 'yaml';
+import { isRecord } from './json.js';
 import { MAX_ALIASES } from './limits.js';
-import { lineAt } from './text.js';
+import { lineAt, withPlainIndents } from './text.js';
 import { SkillError } from './warning.js';
 import { yamlProblem } from './yaml-limits.js';
+import { keepDigitsAsWritten } from './yaml-numbers.js';
 
 /** A manifest's top-level key, with the place that a warning about it should name. */
 export interface Field {
@@ -19,13 +21,15 @@ export type Warn = (line: number, message: string) => void;
 const PROSE_KEYS = new Set(['name', 'description', 'when_to_use']);
 /** An indented `key: plain value` whose value has a colon of its own. */
 const NESTED_COLON = /^( +[\w-]+: +)([^\s"'[{|>#].*: .*)$/gm;
+const MIXED_INDENTS = 'this line is indented with a tab, and others with spaces; use spaces';
 const KEY_LINE = /^(\w[\w .-]{0,200}?)[ \t]*[:：][ \t]*/u;
 
 /**
  * Reads YAML the way its author meant it. If the whole does not parse, each top-level entry is read
  * alone, and one that still does not parse is taken as the text that was written.
  */
-export function readYamlFields(text: string, at: { file: string; firstLine: number }, warn: Warn): Fields {
+export function readYamlFields(yaml: string, at: { file: string; firstLine: number }, warn: Warn): Fields {
+  const text = withPlainIndents(yaml);
   const problem = yamlProblem(text);
   if (problem) throw new SkillError(at.file, at.firstLine, problem);
   const fields: Fields = new Map();
@@ -47,8 +51,8 @@ export function readYamlFields(text: string, at: { file: string; firstLine: numb
     if (fields.has(name)) warn(line, `"${key}" is given twice; the last one is used`);
     fields.set(name, { value, file: at.file, line });
   };
-  const addYaml = (yaml: string, firstLine: number): boolean => {
-    const entries = parseEntries(yaml, (line, message) => warn(firstLine + line - 1, message));
+  const addYaml = (part: string, firstLine: number): boolean => {
+    const entries = parseEntries(part, (line, message) => warn(firstLine + line - 1, message));
     for (const { key, value, line } of entries ?? []) add(key, value, firstLine + line - 1);
     return entries !== undefined;
   };
@@ -67,6 +71,9 @@ export function readYamlFields(text: string, at: { file: string; firstLine: numb
       );
       continue;
     }
+    const tab = entry.text.search(/^ *\t/m);
+    if (tab >= 0 && normalKey(entry.text).startsWith('parameters'))
+      throw new SkillError(at.file, entry.line + lineAt(entry.text, tab) - 1, MIXED_INDENTS);
     const [prefix, key] = KEY_LINE.exec(entry.text) ?? [];
     if (prefix === undefined || key === undefined) {
       warn(entry.line, 'this line is not "key: value", so it is ignored');
@@ -99,10 +106,6 @@ export function normalKey(key: string): string {
     .toLowerCase();
 }
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 export function parseJson5(text: string): unknown {
   if (!/^[[{]/.test(text)) return undefined;
   try {
@@ -122,6 +125,7 @@ function parseEntries(yaml: string, warn: Warn): { key: string; value: unknown; 
   if (document.errors.length > 0) return undefined;
   if (document.contents === null) return [];
   if (!isMap(document.contents)) return undefined;
+  keepDigitsAsWritten(document.contents);
   let values: Record<string, unknown>;
   try {
     values = document.toJS({ maxAliasCount: MAX_ALIASES + 1 }) as Record<string, unknown>;

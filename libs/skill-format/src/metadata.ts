@@ -1,6 +1,7 @@
 import { create } from '@bufbuild/protobuf';
 import { RequirementsSchema, type Requirements } from '@hermes/proto';
-import { isRecord, normalKey, parseJson5, type Fields } from './fields.js';
+import { normalKey, parseJson5, type Fields } from './fields.js';
+import { isRecord } from './json.js';
 import { nestsTooDeep } from './limits.js';
 
 export type Scope = Record<string, unknown>;

@@ -1,6 +1,6 @@
 import { create } from '@bufbuild/protobuf';
 import { PackagesSchema, type Skill, type SkillPackage } from '@hermes/proto';
-import { isRecord } from './fields.js';
+import { isRecord } from './json.js';
 import { MAX_NEEDS } from './limits.js';
 import { asScope, collect, type Scope } from './metadata.js';
 import { LARGE_ASSET_BYTES } from './package.js';

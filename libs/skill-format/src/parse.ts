@@ -7,7 +7,7 @@ import { MAX_MANIFEST_BYTES, nestsTooDeep, TOO_DEEP } from './limits.js';
 import { collect, hintScopes, requirementsOf } from './metadata.js';
 import { readNeeds } from './needs.js';
 import { firstParagraph, readSkillMd } from './skill-md.js';
-import { decodeText, firstLossyLine, NOT_UTF8 } from './text.js';
+import { decodeText, firstLossyLine, NOT_UTF8, unfenced } from './text.js';
 import { readToolDefinition } from './tool-definition.js';
 import { SkillError, warning } from './warning.js';
 
@@ -56,13 +56,14 @@ export function parseSkill(pkg: SkillPackage): Skill {
     if (file.size > MAX_MANIFEST_BYTES)
       throw new SkillError(file.path, 1, `a manifest holds at most ${MAX_MANIFEST_BYTES / 2 ** 20} MiB`);
     const { text, lossy } = decodeText(file.content ?? new Uint8Array());
-    if (lossy) warnIn(file)(firstLossyLine(text), NOT_UTF8);
+    // A catalog was decoded before its entries were packed.
+    if (lossy || (file === entry && text.includes('\ufffd'))) warnIn(file)(firstLossyLine(text), NOT_UTF8);
     return text;
   };
 
   const instructions = markdown && readSkillMd(textOf(markdown), markdown.path, warnIn(markdown));
   const typed = yaml
-    ? readYamlFields(textOf(yaml), { file: yaml.path, firstLine: 1 }, warnIn(yaml))
+    ? readYamlFields(unfenced(textOf(yaml)), { file: yaml.path, firstLine: 1 }, warnIn(yaml))
     : entry && readToolDefinition(textOf(entry), entry.path);
   const front: Fields = instructions?.fields ?? new Map<never, never>();
   const fields: Fields = new Map([...front, ...(typed ?? [])]);
@@ -81,7 +82,8 @@ export function parseSkill(pkg: SkillPackage): Skill {
     skill,
     new Map([...[...front].filter(([key]) => FRONT_MATTER_KEYS.includes(key)), ...(typed ?? [])]),
   );
-  if (yaml && typed) warnOfMisspeltKeys(typed, warnIn(yaml));
+  // An entry with no handler is most often another tool's definition, with keys of its own.
+  if (typed && (yaml || typed.has('run'))) warnOfMisspeltKeys(typed, warnIn(yaml ?? main));
   if (skill.run.case === 'agent') skill.parametersJson ||= AGENT_PARAMETERS;
   if (shell) {
     const unused = typed?.get('parameters') ?? typed?.get('triggers');
@@ -110,9 +112,9 @@ function readIdentity(
   from: { fields: Fields; folder: string; bare: boolean },
   warn: Warn,
 ): void {
-  const name = text(from.fields, 'name').replace(/\s+/g, ' ');
+  const name = text(from.fields, 'name').replace(/\s+/g, ' ').normalize();
   const description = text(from.fields, 'description');
-  skill.name = name || from.folder;
+  skill.name = name || from.folder.normalize();
   skill.description = description || firstParagraph(skill.body);
   if (!skill.name) throw new SkillError(skill.source, 1, 'the skill has no "name"');
   if (!skill.description && !name)
@@ -135,7 +137,7 @@ function readIdentity(
 function readHints(skill: Skill, pkg: SkillPackage, front: Fields, typed: Fields | undefined): void {
   const frontScopes = hintScopes(front);
   const scopes = [...(typed ? hintScopes(typed) : []), ...frontScopes];
-  skill.keywords = collect(scopes, ['keywords', 'tags'], /[,，、]/);
+  skill.keywords = collect(scopes, ['keywords', 'tags'], /[,;，；、]/);
   skill.examples = [...collect(scopes, ['examples', 'when_to_use']), ...collect(frontScopes, ['triggers'])];
   readNeeds(skill, scopes, pkg);
   skill.requirements = requirementsOf(scopes);
@@ -144,8 +146,9 @@ function readHints(skill: Skill, pkg: SkillPackage, front: Fields, typed: Fields
 /** Extra keys are welcome, but one a slip away from ours is more likely a mistake. */
 function warnOfMisspeltKeys(fields: Fields, warn: Warn): void {
   for (const [key, { line }] of fields) {
+    if (MANIFEST_KEYS.includes(key)) continue;
     const meant = MANIFEST_KEYS.find((known) => known.startsWith(`${key}_`)) ?? closest(key, MANIFEST_KEYS);
     const near = meant.startsWith(`${key}_`) || distance(key, meant) <= (key.length > 5 ? 2 : 1);
-    if (key !== meant && near) warn(line, `"${key}" is ignored; did you mean "${meant}"?`);
+    if (near) warn(line, `"${key}" is ignored; did you mean "${meant}"?`);
   }
 }

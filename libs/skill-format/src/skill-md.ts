@@ -1,14 +1,19 @@
 import { readYamlFields, type Fields, type Warn } from './fields.js';
-import { lineAt } from './text.js';
+import { lineAt, unfenced } from './text.js';
 
 /** How far into a file its front matter or first paragraph is looked for. */
 const OPENING_CHARS = 20_000;
+/** Blank lines and an HTML comment, such as a licence, may stand before the opening fence. */
+const OPENING = /^\s*(?:<!--(?:(?!-->)[^])*-->\s*)*-{3,}[ \t]*\n/;
+/** So may a title, but there the fence could be a rule, unless one of our keys follows. */
+const TITLED_OPENING = /^\s*#.*\n\s*-{3,}[ \t]*\n(?=name:|description:)/i;
 
 /** Splits SKILL.md into its front matter and its instructions. `fields` is absent when there is none. */
-export function readSkillMd(text: string, file: string, warn: Warn): { fields?: Fields; body: string } {
-  // Blank lines and an HTML comment, such as a licence, may stand before the opening fence.
-  const opening = /^\s*(?:<!--(?:(?!-->)[^])*-->\s*)*-{3,}[ \t]*\n/.exec(text.slice(0, OPENING_CHARS))?.[0];
-  if (opening === undefined) return { body: text.trim() };
+export function readSkillMd(whole: string, file: string, warn: Warn): { fields?: Fields; body: string } {
+  const text = unfenced(whole);
+  const start = text.slice(0, OPENING_CHARS);
+  const opening = (OPENING.exec(start) ?? TITLED_OPENING.exec(start))?.[0];
+  if (opening === undefined) return { body: whole.trim() };
   const rest = text.slice(opening.length);
   const firstLine = lineAt(text, opening.length);
 

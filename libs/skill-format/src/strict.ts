@@ -1,5 +1,5 @@
 import type { SkillPackage, Warning } from '@hermes/proto';
-import { isRecord } from './fields.js';
+import { isRecord } from './json.js';
 import { readSkillMd } from './skill-md.js';
 import { decodeText } from './text.js';
 import { warning } from './warning.js';

@@ -1,5 +1,4 @@
 import { HermesError } from '@hermes/errors';
-
 import { InvalidArgumentError, type Command } from 'commander';
 import { connect } from '../connect.js';
 import { readJsonLines } from '../json-lines.js';

@@ -1,23 +1,12 @@
-import {
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { configFileOf, configSchema, defaultDataDir } from '@hermes/config';
-import { HermesError, messageOf } from '@hermes/errors';
-import { decodeText } from '@hermes/skill-format';
+import { configFileOf, configSchema, convert, defaultDataDir, parseConfigYaml } from '@hermes/config';
+import { HermesError } from '@hermes/errors';
+import { isRecord, JsonError, nameAmong, parseJson, readTextFile, withKeysAmong } from '@hermes/skill-format';
 import type { Command } from 'commander';
-import JSON5 from 'json5';
-import { isMap, parseDocument } from 'yaml';
+import { isMap, stringify } from 'yaml';
 import { counted, notify, print } from '../output.js';
-
-type Entry = Record<string, unknown>;
 
 export function addImportCommand(mcp: Command): void {
   mcp
@@ -43,56 +32,68 @@ export function addImportCommand(mcp: Command): void {
     });
 }
 
-function readServers(file: string): Record<string, Entry> {
-  let servers: unknown;
+function readServers(file: string): Record<string, unknown> {
+  let parsed: unknown;
   try {
-    const parsed = JSON5.parse<Entry | null>(decodeText(readFileSync(file)).text);
-    servers = parsed?.mcpServers ?? parsed?.servers;
+    parsed = parseJson(readTextFile(file));
   } catch (error) {
-    throw new HermesError('invalid_request', `${file}: ${messageOf(error)}`);
+    if (!(error instanceof JsonError)) throw error;
+    throw new HermesError('invalid_request', `${file}:${error.line}: ${error.message}`);
   }
-  if (typeof servers === 'object' && servers && !Array.isArray(servers))
-    return servers as Record<string, Entry>;
+  const { mcpServers, servers } = withKeysAmong(['mcpServers', 'servers'], parsed ?? {});
+  const found = mcpServers ?? servers;
+  if (isRecord(found)) return found;
   throw new HermesError('invalid_request', `${file} has no "mcpServers".`);
 }
 
 /** Keeps all that the file held, comments too, and overwrites no server. Returns the names added. */
-function importServers(servers: Record<string, Entry>, target: string): string[] {
+function importServers(servers: Record<string, unknown>, target: string): string[] {
   const exists = existsSync(target);
-  const document = parseDocument(exists ? decodeText(readFileSync(target)).text : '');
+  const before = exists ? readTextFile(target) : '';
+  const document = parseConfigYaml(before);
   const problem =
     document.errors[0]?.message ??
     (document.contents && !isMap(document.contents) && 'expected keys and values');
   if (problem) throw new HermesError('invalid_config', `${target}: ${problem}`);
-  const held = (document.toJS() as { mcpServers?: Record<string, Entry> } | null)?.mcpServers ?? {};
-  if (Object.keys(held).length === 0) document.set('mcpServers', document.createNode({}));
+  const config = (document.toJS() ?? {}) as Record<string, Record<string, unknown> | null>;
+  const key = nameAmong(Object.keys(config), 'mcpServers');
+  const held = config[key] ?? {};
+  if (Object.keys(held).length === 0) document.set(key, document.createNode({}));
 
-  const added = Object.keys(servers).filter((name) => {
-    const why = whyLeftOut(name, servers[name] as Entry, held);
+  const added = Object.entries(servers).filter(([name, entry]) => {
+    const written = parseConfigYaml(stringify(entry));
+    const why = whyLeftOut(name, written.toJS(), held);
     if (why) notify(`Left out "${name}": ${why}.`);
+    else document.setIn([key, name], written.contents);
     return !why;
   });
-  if (added.length === 0) return added;
-  for (const name of added) document.setIn(['mcpServers', name], document.createNode(servers[name]));
+  if (added.length === 0) return [];
 
   const path = exists ? realpathSync(target) : target;
-  const text = /\.json$/i.test(path) ? `${JSON.stringify(document, null, 2)}\n` : document.toString();
+  const asJson = (): string => {
+    const all = parseJson(before.trim() || '{}') as typeof config;
+    return `${JSON.stringify({ ...all, [key]: { ...all[key], ...Object.fromEntries(added) } }, null, 2)}\n`;
+  };
   mkdirSync(dirname(path), { recursive: true });
   // Entries often hold credentials, so a new file is its owner's alone.
-  writeFileSync(`${path}.new`, text, { mode: exists ? statSync(path).mode : 0o600 });
+  const mode = exists ? statSync(path).mode : 0o600;
+  writeFileSync(`${path}.new`, /\.json$/i.test(path) ? asJson() : document.toString(), { mode });
   renameSync(`${path}.new`, path);
-  return added;
+  return added.map(([name]) => name);
 }
 
-function whyLeftOut(name: string, entry: Entry, held: Record<string, Entry>): string | undefined {
+function whyLeftOut(name: string, entry: unknown, held: Record<string, unknown>): string | undefined {
   if (Object.hasOwn(held, name))
     return isDeepStrictEqual(held[name], entry)
       ? 'it is there already'
       : 'the configuration has another of that name';
-  const { data, error } = configSchema.shape.mcpServers.safeParse({ [name]: entry });
-  if (error)
-    return error.issues.map(({ path, message }) => [...path.slice(1), message].join(': ')).join('; ');
-  const { command = '', args = [] } = data[name] ?? {};
+  const { mcpServers } = configSchema.shape;
+  const problems: { path: PropertyKey[]; message: string }[] = [];
+  const typed = convert({ [name]: entry }, mcpServers, ['mcpServers'], { folder: '.', problems });
+  const { data, error } = mcpServers.safeParse(typed);
+  const [issues, depth] = problems.length > 0 ? [problems, 2] : [error?.issues, 1];
+  if (issues) return issues.map(({ path, message }) => [...path.slice(depth), message].join(': ')).join('; ');
+  const { command = '', args = [] } = data?.[name] ?? {};
   const isHsr = [command, ...args].some((word) =>
     /(^|[\\/])(hsr(\.\w+)?|dist[\\/]cli[\\/]main\.js)$/.test(word),
   );

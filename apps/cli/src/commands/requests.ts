@@ -1,24 +1,35 @@
 import type { Route } from '@hermes/router';
+import { isRecord, withKeysAmong } from '@hermes/skill-format';
 import * as z from 'zod';
 import type { Connection } from '../connect.js';
-
 import { notify } from '../output.js';
 
 const SLOW_MS = 5000;
 
-export const queryLine = z.object({
-  id: z.union([z.string(), z.number()]).nullish(),
-  query: z.string(),
-  history: z
-    .array(
-      z.object({ role: z.string(), content: z.string().nullish(), skills: z.array(z.string()).nullish() }),
-    )
-    .nullish(),
-});
+/** Other keys are the user's own, so one of ours in another letter case would be passed over in silence. */
+function inAnyCase<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  const known = Object.keys(shape);
+  return z.preprocess((value) => (isRecord(value) ? withKeysAmong(known, value) : value), z.object(shape));
+}
 
-export const labelledLine = queryLine.extend({
-  expected: z.preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(z.string())),
+const ids = z.preprocess(
+  (value) => (typeof value === 'string' ? [value].filter(Boolean) : value),
+  z.array(z.string()),
+);
+const message = inAnyCase({
+  role: z.string().trim().toLowerCase(),
+  content: z.string().nullish(),
+  skills: ids.nullish(),
 });
+const exactNumber = z.number().max(Number.MAX_SAFE_INTEGER, 'too large to keep exactly; put it in quotes');
+const request = {
+  id: z.union([z.string(), exactNumber]).nullish(),
+  query: z.string(),
+  history: z.array(message).nullish(),
+};
+
+export const queryLine = inAnyCase(request);
+export const labelledLine = inAnyCase({ ...request, expected: ids });
 
 /** Resolves once the index is complete, so that what follows does not depend on timing. */
 export async function waitForVectors({ catalog, call }: Connection): Promise<void> {
