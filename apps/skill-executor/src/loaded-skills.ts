@@ -74,7 +74,10 @@ export class LoadedSkill implements Resident {
 
   private async unpack(): Promise<string> {
     const folder = await this.parts.scratch.newFolder();
-    await fillFolder(folder, this.files());
+    await fillFolder(folder, this.files()).catch(async (error: unknown) => {
+      await this.parts.scratch.remove(folder);
+      throw error;
+    });
     return folder;
   }
 

@@ -28,12 +28,12 @@ export async function readSkill(
       readable.length > 0 ? `It has: ${readable.slice(0, FILES_NAMED).join(', ')}.` : 'It has none.';
     throw new HermesError('not_found', `${skill.id} has no file "${wanted}" to read. ${others}`);
   }
-  const { text } = decodeText(await loader.read(ref, file));
+  const { text, lossy } = decodeText(await loader.read(ref, file));
   if (text.includes('\0')) {
     throw new HermesError(
       'invalid_request',
       `${file.path} is not text. A command can use it as $SKILL_DIR/${file.path}.`,
     );
   }
-  return text;
+  return lossy ? `${text}\n\n(${file.path} is not UTF-8, so some characters could not be read.)` : text;
 }

@@ -8,4 +8,5 @@ export { memoryOfTree } from './process-memory.js';
 export { forgetProbe } from './remembered-probe.js';
 export type { Launch, Limits, Runner } from './runner.js';
 export { Scratch } from './scratch.js';
+export { usageOfTree } from './usage.js';
 export { drainFolder, fillFolder, type FolderFile } from './work-folder.js';

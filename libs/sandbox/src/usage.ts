@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { lstatSync, opendirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { lstat, readdir } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
 
@@ -42,11 +42,13 @@ export function usageOfTree(root: number): TreeUsage {
 
 /** The bytes under a folder. It stops counting past `enough`. What cannot be looked into counts as too much. */
 export async function bytesUnder(folder: string, enough: number): Promise<number> {
-  const paths = [Buffer.from(folder)];
+  const top = Buffer.from(folder);
+  const paths = [top];
   let bytes = 0;
   for (let path = paths.pop(); path && bytes <= enough; path = paths.pop()) {
     try {
-      const stats = await lstat(path);
+      // The folder itself is in use, so that look never waits for the disk. Most often there is nothing in it.
+      const stats = path === top ? lstatSync(path) : await lstat(path);
       bytes += Math.max(stats.blocks * 512 - ENTRY_BYTES, 0);
       for (const name of stats.isDirectory() ? await readdir(path, { encoding: 'buffer' }) : []) {
         bytes += ENTRY_BYTES;
@@ -62,12 +64,16 @@ export async function bytesUnder(folder: string, enough: number): Promise<number
 /** The bytes of files that are open and have no name, which no folder shows. */
 export async function bytesUnlinked(pids: number[]): Promise<number> {
   const files = new Map<string, number>();
+  let looks = 0;
   for (const pid of pids) {
-    for (const [i, fd] of (await readdir(`/proc/${pid}/fd`).catch(() => [])).entries()) {
-      if ((i + 1) % DESCRIPTORS_A_RUN === 0) await setImmediate();
-      const stats = unlessGone(() => statSync(`/proc/${pid}/fd/${fd}`));
+    const descriptors = unlessGone(() => opendirSync(`/proc/${pid}/fd`));
+    for (let fd; (fd = unlessGone(() => descriptors?.readSync()?.name));) {
+      const path = `/proc/${pid}/fd/${fd}`;
+      const stats = unlessGone(() => statSync(path));
       if (stats?.isFile() && stats.nlink === 0) files.set(`${stats.dev}:${stats.ino}`, stats.blocks * 512);
+      if (++looks % DESCRIPTORS_A_RUN === 0) await setImmediate();
     }
+    descriptors?.closeSync();
   }
   return [...files.values()].reduce((sum, bytes) => sum + bytes, 0);
 }

@@ -1,5 +1,5 @@
 import { constants } from 'node:fs';
-import { lstat, mkdir, open, readdir, rename, rmdir, symlink, unlink, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, open, readdir, rename, rm, rmdir, symlink, unlink, writeFile } from 'node:fs/promises';
 import { dirname, join, sep } from 'node:path';
 import { HermesError } from '@hermes/errors';
 import { giveToSandbox } from './scratch.js';
@@ -23,29 +23,34 @@ export async function fillFolder(
   files: AsyncIterable<FolderFile> | FolderFile[],
 ): Promise<void> {
   const staging = `${folder}.in`;
-  const made = new Set([staging]);
+  const made = new Set<string>();
   const makeFolder = async (path: string): Promise<void> => {
     if (made.has(path)) return;
-    await makeFolder(dirname(path));
+    if (path !== staging) await makeFolder(dirname(path));
     await mkdir(path, { recursive: true });
     await giveToSandbox(path);
     made.add(path);
   };
 
-  await mkdir(staging, { recursive: true });
-  for await (const file of files) {
-    const path = join(staging, file.path);
-    await makeFolder(dirname(path));
-    if ('folder' in file) await makeFolder(path);
-    else if ('linkTo' in file) await symlink(file.linkTo, path);
-    else {
-      // A package records no modes, as an object store keeps none; any file may be a script.
-      await writeFile(path, file.content, { mode: 0o755, flag: 'wx' });
-      await giveToSandbox(path);
+  try {
+    for await (const file of files) {
+      const path = join(staging, file.path);
+      await makeFolder(dirname(path));
+      if ('folder' in file) await makeFolder(path);
+      else if ('linkTo' in file) await symlink(file.linkTo, path);
+      else {
+        // A package records no modes, as an object store keeps none; any file may be a script.
+        await writeFile(path, file.content, { mode: 0o755, flag: 'wx' });
+        await giveToSandbox(path);
+      }
     }
+    if (made.size === 0) return;
+    for (const name of await readdir(staging)) await rename(join(staging, name), join(folder, name));
+    await rmdir(staging);
+  } catch (error) {
+    await rm(staging, { recursive: true, force: true });
+    throw error;
   }
-  for (const name of await readdir(staging)) await rename(join(staging, name), join(folder, name));
-  await rmdir(staging);
 }
 
 /** Hands over all that is in the folder, and leaves it empty. A file is read only if asked for. */
