@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Database, Migration } from '@hermes/database';
 import { shared } from '@hermes/platform';
 
@@ -53,7 +53,7 @@ const MIGRATIONS: Migration[] = [
 export const chainOf = shared(({ databases }) => databases.open('audit', MIGRATIONS));
 
 export function digestOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
+  return hash('sha256', text);
 }
 
 /** A record's line up to its hash, which is the SHA-256 of exactly this text. */

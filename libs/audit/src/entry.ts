@@ -22,9 +22,10 @@ export function entryOf(
   // Secrets go before the cut, which could leave half of one.
   const clip = (text: string, limit: number): string =>
     text.length > limit ? `${text.slice(0, limit)}… (${text.length} characters)` : text;
-  const whole = JSON.stringify(JSON.parse(redactor.json(JSON.stringify(detail))), (_key, value: unknown) =>
-    typeof value === 'string' ? clip(value, MAX_VALUE_CHARS) : value,
-  );
+  const json = redactor.json(JSON.stringify(detail));
+  const clipValue = (_key: string, value: unknown): unknown =>
+    typeof value === 'string' ? clip(value, MAX_VALUE_CHARS) : value;
+  const whole = json.length > MAX_VALUE_CHARS ? JSON.stringify(JSON.parse(json), clipValue) : json;
   return {
     at: new Date().toISOString(),
     kind,
@@ -40,5 +41,5 @@ export function entryOf(
 
 /** A database would change a NUL or half a surrogate pair, and the hash would no longer match. */
 function storable(text: string): string {
-  return Buffer.from(text).toString().replaceAll('\0', '\ufffd');
+  return text.replace(/[\0\p{Surrogate}]/gu, '\ufffd');
 }

@@ -1,7 +1,15 @@
 import { create } from '@bufbuild/protobuf';
 import { SkillSchema } from '@hermes/proto';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { buildBrief, buildResidentIndex, countTokens, partOf, shapeResult } from './index.js';
+import {
+  buildBrief,
+  buildResidentIndex,
+  countTokens,
+  countTokensByLine,
+  partOf,
+  shapeResult,
+} from './index.js';
 
 const skill = (id, description) => create(SkillSchema, { id, name: id, description });
 
@@ -10,11 +18,34 @@ test('tokens are counted by a real tokenizer, special ones as text', () => {
   expect(countTokens('<|endoftext|>')).toBeGreaterThan(1);
 });
 
+test('a text counts the same by its lines as whole', () => {
+  const piece = fc.constantFrom(
+    '\n',
+    '\n\n',
+    ' ',
+    '/',
+    '.',
+    '- ',
+    '### ',
+    '"}',
+    'word',
+    "'s",
+    '12',
+    '你好',
+    '\r\n',
+  );
+  fc.assert(
+    fc.property(fc.array(piece, { maxLength: 30 }), (pieces) => {
+      expect(countTokensByLine(pieces.join(''))).toBe(countTokens(pieces.join('')));
+    }),
+  );
+});
+
 test.each(['Plans a trip. With more.', '规划一次旅行，包括机票、酒店和每天的行程安排'.repeat(20)])(
   'the index keeps to its budget',
   (description) => {
     const skills = Array.from({ length: 200 }, (_, i) => skill(`trip-${i}`, description));
-    const { text, skills: listed } = buildResidentIndex(skills, 500);
+    const { text, skillIds: listed } = buildResidentIndex(skills, 500);
     expect(countTokens(text)).toBeLessThanOrEqual(500);
     expect(listed.length).toBeGreaterThan(5);
     expect(text).not.toContain('With more');

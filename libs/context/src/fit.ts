@@ -5,7 +5,7 @@ import { digestText } from './digest.js';
 import { buildPrompt, callNotes, pastTurnTokens, type PromptInput } from './prompt.js';
 import { fitResults, shortenReplies } from './shorten.js';
 import { countTokens } from './tokens.js';
-import { promptTokens, type Budgets } from './zones.js';
+import { fitsIn, promptTokens, type Budgets } from './zones.js';
 
 /** A compaction costs the cached prefix, so it leaves only this share of what was allowed, and seldom runs. */
 const LEFT_BY_COMPACTION = 0.5;
@@ -40,11 +40,11 @@ export async function fitRequest(fitting: Fitting): Promise<ChatRequest> {
     memories: '',
   };
   barest.turn.brief = '';
-  const least = promptTokens(build(barest));
-  if (least > budgets.prompt) {
+  const least = build(barest);
+  if (!fitsIn(least, budgets.prompt)) {
     throw new HermesError(
       'too_large',
-      `The request takes ${least} tokens, and the prompt may take ${budgets.prompt}. ` +
+      `The request takes ${promptTokens(least)} tokens, and the prompt may take ${budgets.prompt}. ` +
         'Attach long text as a file, or raise model.context_window.',
     );
   }
@@ -56,8 +56,8 @@ export async function fitRequest(fitting: Fitting): Promise<ChatRequest> {
   }
   for (;;) {
     const request = build();
+    if (fitsIn(request, budgets.prompt)) return request;
     const excess = promptTokens(request) - budgets.prompt;
-    if (excess <= 0) return request;
     const alone = promptTokens(build({ history: [] }));
     // The last step's replies have not been read yet, so they go only if nothing else will do.
     const expendable = alone > budgets.prompt ? turn.steps : turn.steps.slice(0, -1);
@@ -68,9 +68,9 @@ export async function fitRequest(fitting: Fitting): Promise<ChatRequest> {
 
   for (const changes of lastResorts(fitting)) {
     const request = build(changes);
-    if (promptTokens(request) <= budgets.prompt) return request;
+    if (fitsIn(request, budgets.prompt)) return request;
   }
-  return build(barest);
+  return least;
 }
 
 /** Ever smaller prompts, for a turn that is too long even with no history. They change nothing that is saved. */

@@ -8,6 +8,6 @@ export { buildPrompt, pastTurnTokens, systemText, type PromptInput } from './pro
 export { buildResidentIndex, buildWholeIndex, wholeCatalogLimit } from './resident-index.js';
 export { partOf, shapeResult, showPart, summarise, withoutDisplay } from './results.js';
 export { describeInFull, describeInOneLine, instructionsFor, oneSentence, refOf } from './skill-text.js';
-export { abridged, countTokens } from './tokens.js';
+export { abridged, countTokens, countTokensByLine } from './tokens.js';
 export { functionName, nativeTool, TOOLS } from './tools.js';
 export { budgetsOf, measureZones, promptTokens, type Budgets, type ZoneTokens } from './zones.js';

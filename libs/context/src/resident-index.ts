@@ -1,6 +1,6 @@
 import { create } from '@bufbuild/protobuf';
 import { ResidentIndexSchema, type ResidentIndex, type Skill } from '@hermes/proto';
-import { describeInFull, indexLine, refOf } from './skill-text.js';
+import { describeInFull, indexLine } from './skill-text.js';
 import { countTokens } from './tokens.js';
 
 const CACHED_PRICE = 0.1;
@@ -14,13 +14,13 @@ export function buildResidentIndex(hottestFirst: Skill[], budgetTokens: number):
   const index = create(ResidentIndexSchema, { text: 'Some of the skills:\n' });
   let tokens = countTokens(index.text);
   for (const skill of hottestFirst) {
-    const line = `${indexLine(skill)}\n`;
+    const line = indexLine(skill);
     tokens += countTokens(line);
     if (tokens > budgetTokens) break;
     index.text += line;
-    index.skills.push(refOf(skill));
+    index.skillIds.push(skill.id);
   }
-  return index.skills.length > 0 ? index : create(ResidentIndexSchema);
+  return index.skillIds.length > 0 ? index : create(ResidentIndexSchema);
 }
 
 /** Every skill in full, or nothing if that takes more than `limitTokens`. */
@@ -36,8 +36,8 @@ export function buildWholeIndex(skills: Iterable<Skill>, limitTokens: number): R
   described.sort(([a], [b]) => (a.id < b.id ? -1 : 1));
   return create(ResidentIndexSchema, {
     text: ['The skills:', ...described.map(([, text]) => text)].join('\n'),
-    skills: described.map(([skill]) => refOf(skill)),
-    whole: true,
+    skillIds: described.map(([{ id }]) => id),
+    describedHashes: described.map(([{ hash }]) => hash),
   });
 }
 

@@ -32,15 +32,21 @@ function shortened(description: string, tokens: number): string {
   return head === sentence ? sentence : `${head.replace(/[ ,;:]+\S{0,15}$/, '')}…`;
 }
 
-/** The index layer: id, one sentence, three keywords. */
-export function indexLine(skill: Skill): string {
-  const keywords = keyTerms(skill, 3).map((word) => flat(cut(word, 30)));
-  return `- ${flat(skill.id)}: ${shortened(skill.description, SENTENCE_TOKENS)} [${keywords.join(', ')}]`;
+/** A skill never changes; another version is another object. */
+function onceForEach(write: (skill: Skill) => string): (skill: Skill) => string {
+  const written = new WeakMap<Skill, string>();
+  return (skill) => written.get(skill) ?? (written.set(skill, write(skill)).get(skill) as string);
 }
 
-export function describeInOneLine(skill: Skill): string {
-  return `- ${flat(skill.id)}: ${shortened(skill.description, RUNNER_UP_TOKENS)}`;
-}
+/** The index layer: id, one sentence, three keywords. */
+export const indexLine = onceForEach((skill) => {
+  const keywords = keyTerms(skill, 3).map((word) => flat(cut(word, 30)));
+  return `- ${flat(skill.id)}: ${shortened(skill.description, SENTENCE_TOKENS)} [${keywords.join(', ')}]\n`;
+});
+
+export const describeInOneLine = onceForEach(
+  (skill) => `- ${flat(skill.id)}: ${shortened(skill.description, RUNNER_UP_TOKENS)}`,
+);
 
 /** The description layer: all that the model needs to call the skill, but for its instructions. */
 export function describeInFull(skill: Skill, { instructionsShown = false } = {}): string {

@@ -34,6 +34,11 @@ export function countTokens(text: string): number {
   return count;
 }
 
+/** The same count, for a new text made of lines that have been seen before. No token reaches over such a line end. */
+export function countTokensByLine(text: string): number {
+  return text.split(/(?<=\n)(?=[^\s/])/).reduce((sum, line) => sum + countTokens(line), 0);
+}
+
 /** The start of `text` that fits in about `tokens`, and never more. */
 export function headOf(text: string, tokens: number): string {
   if (Buffer.byteLength(text) <= tokens) return text;

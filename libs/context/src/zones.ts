@@ -30,13 +30,22 @@ export function budgetsOf(promptLimit: number, shares: Zones): Budgets {
 }
 
 /** What a request takes, tool definitions included. */
-export function promptTokens({ messages, tools }: ChatRequest): number {
+export function promptTokens(request: ChatRequest): number {
+  return sizeOf(request, countTokens);
+}
+
+/** A token is at least a byte, so most prompts need no counting. */
+export function fitsIn(request: ChatRequest, tokens: number): boolean {
+  return sizeOf(request, (text) => Buffer.byteLength(text)) <= tokens || promptTokens(request) <= tokens;
+}
+
+function sizeOf({ messages, tools }: ChatRequest, size: (text: string) => number): number {
   return messages.reduce(
     (sum, message) => {
-      const calls = 'tool_calls' in message ? countTokens(JSON.stringify(message.tool_calls)) : 0;
-      return sum + TOKENS_PER_MESSAGE + countTokens(message.content ?? '') + calls;
+      const calls = 'tool_calls' in message ? size(JSON.stringify(message.tool_calls)) : 0;
+      return sum + TOKENS_PER_MESSAGE + size(message.content ?? '') + calls;
     },
-    countTokens(JSON.stringify(tools ?? [])),
+    size(JSON.stringify(tools ?? [])),
   );
 }
 

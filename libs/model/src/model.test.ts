@@ -166,8 +166,43 @@ test("a timeout longer than that of Node's fetch is the one that counts", async 
   onTestFinished(() => setGlobalDispatcher(before));
   const whole = respond(200, { choices: [{ message: { content: 'At last.' } }] });
   const slow = (response) => setTimeout(whole, 2000, response);
-  const [cut, patient] = await Promise.allSettled(
-    [30, 600].map((seconds) => ask([slow], { settings: { timeout_seconds: seconds } })),
-  );
+  const server = await startScriptedModel([slow]);
+  onTestFinished(() => server.close());
+  const [cut, patient] = await Promise.allSettled([
+    fetch(server.env.HERMES_MODEL_BASE_URL, { method: 'POST', body: '{"messages":[]}' }),
+    ask([slow]),
+  ]);
   expect([cut.status, patient.value?.text]).toEqual(['rejected', 'At last.']);
+});
+
+test('a stream is read whole however its bytes are cut, past comments and CRLF', async () => {
+  const bytes = Buffer.from(
+    ': busy\r\n\r\ndata: {"choices":[{"delta":{"content":"你好"}}]}\r\n\r\ndata: [DONE]',
+  );
+  const byteByByte = async (response) => {
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    for (const byte of bytes) await new Promise((resolve) => response.write(Buffer.of(byte), resolve));
+    response.end();
+  };
+  expect((await ask([byteByByte])).text).toBe('你好');
+});
+
+test('an error within a stream fails the call in the words of the server', async () => {
+  const broken = (response) =>
+    response
+      .writeHead(200, { 'content-type': 'text/event-stream' })
+      .end('data: {"error":{"message":"The GPU is on fire"}}\n\ndata: [DONE]\n\n');
+  await expect(ask([broken])).rejects.toThrow(/The GPU is on fire/);
+});
+
+test('a redirect is followed, and another server is not given the key', async () => {
+  const other = await startScriptedModel(['Moved here.']);
+  onTestFinished(() => other.close());
+  const moved = (response) => response.writeHead(307, { location: other.env.HERMES_MODEL_BASE_URL }).end();
+  const { text, requests } = await ask([moved], { env: { HERMES_MODEL_API_KEY: 'first-only' } });
+  expect([text, requests[0].authorization, other.requests[0].authorization]).toEqual([
+    'Moved here.',
+    'Bearer first-only',
+    undefined,
+  ]);
 });

@@ -25,6 +25,8 @@ export async function holdSession(
   const unsaved: Uint8Array[] = [];
   let savedTurns = state.turnCount;
   let hashesBefore = fileHashesIn(state);
+  /** Undefined until this holder has saved. */
+  let fingerprintBefore: string | undefined;
   let lastSave: Promise<unknown> = Promise.resolve();
 
   return {
@@ -43,10 +45,16 @@ export async function holdSession(
       const hashes = fileHashesIn(state);
       const saving = lastSave.then(async () => {
         const turns = unsaved.slice(0, head.turnCount - savedTurns);
-        if (!(await live.write(lock.token, { ...change, turns }, { head, hashes, hashesBefore }))) {
+        const stateOnly =
+          turns.length === 0 &&
+          head.fingerprint === fingerprintBefore &&
+          [...hashes].every((hash) => hashesBefore.has(hash));
+        if (
+          !(await live.write(lock.token, { ...change, turns }, { head, hashes, hashesBefore, stateOnly }))
+        ) {
           throw new HermesError('conflict', 'Another process has taken over this session.');
         }
-        hashesBefore = hashes;
+        [hashesBefore, fingerprintBefore] = [hashes, head.fingerprint];
         savedTurns += unsaved.splice(0, turns.length).length;
       });
       lastSave = saving.catch(() => {});

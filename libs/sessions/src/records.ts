@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { fromBinary } from '@bufbuild/protobuf';
 import { HermesError } from '@hermes/errors';
 import { PastTurnSchema, SessionSchema, type PastTurn, type Session } from '@hermes/proto';
@@ -22,8 +22,7 @@ export interface Change extends SavedSession {
   turns: Uint8Array[];
 }
 
-const digest = (...parts: string[]): string =>
-  createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
+const digest = (...parts: string[]): string => hash('sha256', JSON.stringify(parts)).slice(0, 32);
 
 /** Begins the key of each of a user's sessions. */
 export function ownerKey({ team, user }: Owner): string {
@@ -46,8 +45,8 @@ function known<Record extends { formatVersion: number }>(record: Record): Record
 /** The hash of every WorkspaceFile in a record, at any depth, so that no new field can be overlooked. */
 export function fileHashesIn(value: unknown, found = new Set<string>()): Set<string> {
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return found;
-  const { $typeName, hash } = value as { $typeName?: string; hash?: string };
-  if ($typeName === 'hermes.v1.WorkspaceFile' && hash) found.add(hash);
-  else for (const inner of Object.values(value)) fileHashesIn(inner, found);
+  const file = value as { $typeName?: string; hash?: string };
+  if (file.$typeName === 'hermes.v1.WorkspaceFile' && file.hash) found.add(file.hash);
+  else for (const inner of Object.values(value)) if (typeof inner === 'object') fileHashesIn(inner, found);
   return found;
 }

@@ -117,6 +117,19 @@ function contract(servers) {
     expect(requests(await open().transcript(ada, 's'))).toEqual(['current']);
   });
 
+  test('saves within a turn reach other replicas, until one of them takes over', async () => {
+    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const stalled = await open({ leaseMs: 100 }).open(ada, 's', never);
+    const saveAs = (recalled) => ((stalled.state.recalled = recalled), stalled.save());
+    await saveAs('first');
+    await saveAs('second');
+    const next = await open().open(ada, 's', never);
+    await expect(saveAs('late')).rejects.toMatchObject({ code: 'conflict' });
+    expect([next.state.recalled, (await open().read(ada, 's')).recalled]).toEqual(['second', 'second']);
+    await Promise.all([stalled.release(), next.release()]);
+  });
+
   test("a user's sessions are listed in pages and found by their words, and no other's", async () => {
     const store = open();
     await say(store, 'a', turn('Ticket to ÅRHUS', { answer: 'That is 100% booked.' }));

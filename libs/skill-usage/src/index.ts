@@ -1,4 +1,4 @@
-import type { Databases } from '@hermes/database';
+import type { Databases, Sql } from '@hermes/database';
 import { shared } from '@hermes/platform';
 import type { Caller } from '@hermes/proto';
 import type { Logger } from '@hermes/telemetry';
@@ -15,8 +15,8 @@ export interface Share {
  * It is only a hint, so no method fails, or holds up a turn, when the database is away.
  */
 export interface SkillUsage {
-  /** Written in the background. */
-  record(caller: Caller, use: { id: string; after: string | undefined }): Promise<void>;
+  /** Written behind. The shares may lag by some seconds. */
+  record(caller: Caller, use: { id: string; after: string | undefined }): void;
   hottest(team: string, limit: number): Promise<Share[]>;
   usualFor(caller: Caller, limit: number): Promise<Share[]>;
   usuallyAfter(team: string, id: string, limit: number): Promise<Share[]>;
@@ -40,68 +40,93 @@ const TOP =
 const EPOCH = Date.UTC(2026, 0);
 const HALF_LIFE_MS = 30 * 24 * 3600 * 1000;
 const FRESH_MS = 5000;
+const BEHIND_MS = 1000;
 const PATIENCE_MS = 250;
 const SHARES_KEPT = 200_000;
+
+/** The best shares of one team and scope. */
+interface Top {
+  limit: number;
+  shares: Share[];
+}
 
 const weightNow = (): number => 2 ** ((Date.now() - EPOCH) / HALF_LIFE_MS);
 
 export function openSkillUsage(databases: Databases, logger: Logger): SkillUsage {
   const db = databases.open('usage', MIGRATIONS);
-  /** By the JSON of team, scope and skill. Uses that come during a write share the next. */
+  /** By the JSON of team, scope and skill. */
   const unwritten = new Map<string, number>();
   let writing = Promise.resolve();
+  let timer: NodeJS.Timeout | undefined;
 
-  async function write(): Promise<void> {
+  function flush(): Promise<void> {
+    clearTimeout(timer);
     // In one order everywhere, so that two planners cannot deadlock.
     const rows = [...unwritten].sort(([a], [b]) => (a < b ? -1 : 1));
     unwritten.clear();
-    await db.transaction(async (sql) => {
+    if (rows.length === 0) return writing;
+    const write = async (sql: Sql): Promise<void> => {
       for (const [row, heat] of rows) await sql.run(ADD, ...(JSON.parse(row) as string[]), heat);
-    });
+    };
+    return (writing = writing
+      .then(() => db.transaction(write))
+      .catch((err: unknown) => logger.debug({ err }, 'Uses were not counted')));
   }
 
-  async function read(query: string): Promise<Share[]> {
-    const rows = await db.all<{ skill: string; heat: number }>(TOP, ...(JSON.parse(query) as string[]));
+  async function read(key: string, limit: number): Promise<Top> {
+    await flush();
+    const rows = await db.all<{ skill: string; heat: number }>(TOP, ...(JSON.parse(key) as string[]), limit);
     // One more use of something else is assumed, so that a single use is no certainty.
     const total = rows.reduce((sum, row) => sum + row.heat, weightNow());
-    return rows.map(({ skill, heat }) => ({ id: skill, share: heat / total }));
+    return { limit, shares: rows.map(({ skill, heat }) => ({ id: skill, share: heat / total })) };
   }
 
-  const recent = new LRUCache<string, Share[]>({
+  const recent = new LRUCache<string, Top, number>({
     maxSize: SHARES_KEPT,
-    sizeCalculation: (found) => found.length + 4,
-    max: SHARES_KEPT / 4,
+    sizeCalculation: ({ shares }) => shares.length + 4,
     ttl: FRESH_MS,
     allowStale: true,
     ignoreFetchAbort: true,
     allowStaleOnFetchAbort: true,
-    fetchMethod: (query, stale) => read(query).catch(() => stale ?? []),
+    fetchMethod: (key, stale, { context: limit }) =>
+      read(key, limit).catch(() => stale ?? { limit, shares: [] }),
   });
 
   async function shares(team: string, scope: string, limit: number): Promise<Share[]> {
-    const query = JSON.stringify([team, scope, limit]);
-    if (db.dialect === 'sqlite') return writing.then(() => read(query)).catch(() => []);
-    return (await recent.fetch(query, { signal: AbortSignal.timeout(PATIENCE_MS) })) ?? [];
+    const key = JSON.stringify([team, scope]);
+    const known = recent.get(key, { allowStale: false, noDeleteOnStaleGet: true });
+    if (known?.limit === limit) return known.shares;
+    const patience = { signal: AbortSignal.timeout(PATIENCE_MS) };
+    const found = await recent.fetch(key, {
+      ...patience,
+      context: limit,
+      forceRefresh: true,
+      allowStale: !known,
+    });
+    return found?.shares.slice(0, limit) ?? [];
   }
 
   return {
-    async record({ team, user }, { id, after }) {
-      if (unwritten.size === 0) {
-        writing = writing.then(write).catch((err: unknown) => logger.debug({ err }, 'Uses were not counted'));
-      }
+    record({ team, user }, { id, after }) {
+      if (unwritten.size === 0) timer = setTimeout(() => void flush(), BEHIND_MS).unref();
       for (const scope of ['team', `user:${user}`, ...(after ? [`after:${after}`] : [])]) {
-        const row = JSON.stringify([team, scope, id]);
+        const [key, row] = [JSON.stringify([team, scope]), JSON.stringify([team, scope, id])];
         unwritten.set(row, (unwritten.get(row) ?? 0) + weightNow());
+        // The order can wait, but a list with room gains the skill at once.
+        const top = recent.peek(key);
+        if (top && top.shares.length < top.limit && !top.shares.some((share) => share.id === id))
+          recent.delete(key);
       }
     },
     hottest: (team, limit) => shares(team, 'team', limit),
     usualFor: ({ team, user }, limit) => shares(team, `user:${user}`, limit),
     usuallyAfter: (team, id, limit) => shares(team, `after:${id}`, limit),
     async erase({ team, user }) {
-      await writing;
+      await flush();
       await db.run('DELETE FROM skill_heat WHERE team = ? AND scope = ?', team, `user:${user}`);
+      recent.delete(JSON.stringify([team, `user:${user}`]));
     },
-    close: () => writing,
+    close: flush,
   };
 }
 

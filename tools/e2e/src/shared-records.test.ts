@@ -36,8 +36,8 @@ function contract(two) {
 
   test('uses on two replicas add up, and stay within their team', async () => {
     const [here, there] = two().map((databases) => openSkillUsage(databases, silentLogger));
-    await here.record(ada, { id: 'once', after: undefined });
-    for (const usage of [here, there]) await usage.record(ada, { id: 'twice', after: 'once' });
+    here.record(ada, { id: 'once', after: undefined });
+    for (const usage of [here, there]) usage.record(ada, { id: 'twice', after: 'once' });
     await Promise.all([here.close(), there.close()]);
     expect(await here.hottest('maths', 5)).toMatchObject([{ id: 'twice' }, { id: 'once' }]);
     expect((await here.usuallyAfter('maths', 'once', 5))[0].share).toBeCloseTo(2 / 3);
@@ -108,7 +108,7 @@ suiteThatNeeds({ PostgreSQL: await haveServer('postgres') }, 'in PostgreSQL', ()
   test('usage is empty, and fails nothing, while the server is away', async () => {
     await server.kill();
     const usage = openSkillUsage(closing(openPostgresDatabases(server.url)), silentLogger);
-    await usage.record(ada, { id: 'once', after: undefined });
+    usage.record(ada, { id: 'once', after: undefined });
     expect(await usage.usualFor(ada, 5)).toEqual([]);
     await usage.close();
   });

@@ -24,7 +24,7 @@ export function runSkill(parts: Parts, request: RunSkillRequest, call: Call, ite
 }
 
 async function run(parts: Parts, request: RunSkillRequest, call: Call, item: string): Promise<Response> {
-  const { catalog, sessions, usage, logger } = parts;
+  const { catalog, sessions, usage } = parts;
   const entry = await catalog.require(request.skillId, call.caller);
   const { skill } = entry;
   const ref = refOf(skill);
@@ -60,9 +60,7 @@ async function run(parts: Parts, request: RunSkillRequest, call: Call, item: str
     }
     if (outcome.case === 'failure')
       throw new HermesError(outcome.value.code as ErrorCode, outcome.value.message);
-    await usage
-      .record(call.caller, { id: skill.id, after: undefined })
-      .catch((err: unknown) => logger.warn({ err }, 'The use of a skill was not counted'));
+    usage.record(call.caller, { id: skill.id, after: undefined });
     const files = changedFiles.filter(({ hash }) => hash);
     return { skill: ref, resultJson: outcome.value, files, sessionId: workspace.id, notices };
   } finally {

@@ -31,7 +31,7 @@ export function plannedCall(skill: Skill, args: object): SkillCall {
 
 /** Sends a prepared call, and saves before and after. Returns the event of its end, unless a sub-agent must wait. */
 export async function performCall(active: ActiveTurn, call: SkillCall): Promise<TurnEvent | Wait> {
-  const { parts, session, turn, signal } = active;
+  const { session, turn, signal } = active;
   const ref = call.skill as SkillRef;
   signal.throwIfAborted();
   call.state = CallState.STARTED;
@@ -56,11 +56,7 @@ export async function performCall(active: ActiveTurn, call: SkillCall): Promise<
   Object.assign(call, { tier, milliseconds });
   await session.save();
 
-  // The call has succeeded, and must not look failed for want of these.
-  if (outcome.case !== 'failure')
-    await noteSuccess(active, call).catch((err: unknown) =>
-      parts.logger.warn({ err }, 'The use of a skill was not counted'),
-    );
+  if (outcome.case !== 'failure') await noteSuccess(active, call);
   const failure =
     outcome.case === 'failure'
       ? { code: outcome.value.code, message: withoutStack(outcome.value.message) }
@@ -78,7 +74,7 @@ async function noteSuccess(active: ActiveTurn, call: SkillCall): Promise<void> {
   const before = [...(history.at(-1)?.calls ?? []), ...callsOf(turn)].findLast(
     (other) => other !== call && other.state === CallState.SUCCEEDED,
   );
-  await parts.usage.record(caller, { id, after: before?.skill?.id });
+  parts.usage.record(caller, { id, after: before?.skill?.id });
   if (!turn.ruleCall && !scope) await prewarmAfter(active, id);
 }
 

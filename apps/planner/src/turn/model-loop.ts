@@ -22,7 +22,8 @@ export async function* runModelLoop(active: ActiveTurn, model: Model): Events<En
     if (isStuck(turn)) return callsOf(turn).at(-1)?.errorClass === 'rights' ? Ending.REFUSED : Ending.STUCK;
 
     const request = await nextRequest(active, model);
-    if (turn.steps.length > 0) await session.save();
+    // A call that ran has saved the turn as it ended, and its reply can be made again from that.
+    if (turn.steps.at(-1)?.toolCalls.some(({ skillCall }) => !skillCall?.milliseconds)) await session.save();
     await quotas.checkTokens(caller);
     let reply: ModelReply;
     try {

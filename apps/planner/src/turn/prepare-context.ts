@@ -3,6 +3,7 @@ import {
   buildResidentIndex,
   buildWholeIndex,
   countTokens,
+  countTokensByLine,
   refOf,
   systemText,
   wholeCatalogLimit,
@@ -82,19 +83,19 @@ export async function prepareContext(active: ActiveTurn, model: Model): Promise<
     .usable(runnersUpOf(route), caller)
     .filter(({ id }) => !inFull.some((skill) => skill.id === id));
   const native = config.context.layout === 'native';
-  const needsSaying = (skill: Skill): boolean =>
-    !index.whole || !index.skills.some(({ id, hash }) => id === skill.id && hash === skill.hash);
+  const needsSaying = ({ id, hash }: Skill): boolean =>
+    index.describedHashes[index.skillIds.indexOf(id)] !== hash;
 
   turn.offered = inFull.map(refOf);
   turn.brief = buildBrief({
     selected: inFull.filter((skill) => needsSaying(skill) && (!native || skill.hasInstructions)),
     runnersUp: runnersUp.filter(needsSaying),
     instructions,
-    gone: index.skills.map(({ id }) => id).filter((id) => catalog.usable([id], caller).length === 0),
+    gone: index.skillIds.filter((id) => catalog.usable([id], caller).length === 0),
     fileSkills: [...catalog.fileSkills].sort(),
     budgetTokens: config.context.brief_tokens,
   });
-  turn.skillTokens = countTokens(index.text) + countTokens(turn.brief);
+  turn.skillTokens = countTokens(index.text) + countTokensByLine(turn.brief);
   return route;
 }
 

@@ -34,9 +34,12 @@ export async function prewarmForTurn(active: ActiveTurn, { ranked }: Route): Pro
 export async function prewarmAfter(active: ActiveTurn, id: string): Promise<void> {
   const { parts, caller, turn, session } = active;
   if (!parts.config.skill_runtime.memory_layer.prewarm) return;
+  const next = await successors(active, id);
+  // The offered skills were started as the turn began, so alone they are worth no second message.
+  if (next.length === 0 && turn.steps.length === 1) return;
   const stillOffered = turn.offered.filter((ref) => !turn.skillIds.includes(ref.id));
   prewarm(parts, caller, session.state.id, [
-    ...(await successors(active, id)),
+    ...next,
     ...stillOffered.map((ref): Chances[0] => [ref.id, WEIGHT.routed / (stillOffered.length + 1)]),
   ]);
 }
@@ -46,7 +49,6 @@ export function prewarm(
   caller: Caller,
   sessionId: string,
   evidence: Chances,
-  most = MOST_AT_ONCE,
 ): void {
   const chances = new Map<string, number>();
   for (const [id, chance] of evidence) chances.set(id, 1 - (1 - (chances.get(id) ?? 0)) * (1 - chance));
@@ -59,7 +61,7 @@ export function prewarm(
         .filter(({ run }) => run.case && run.case !== 'agent')
         .map((skill) => ({ skill: refOf(skill), chance })),
     )
-    .slice(0, most);
+    .slice(0, MOST_AT_ONCE);
   if (candidates.length === 0) return;
   executor
     .prewarm({ candidates, sessionId }, { caller })

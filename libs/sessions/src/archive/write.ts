@@ -2,7 +2,7 @@ import type { Sql } from '@hermes/database';
 import type { Caller, PastTurn } from '@hermes/proto';
 import type { Known } from '../live/live.js';
 import { decodeState, decodeTurn, fileHashesIn, keyOf, type Change } from '../records.js';
-import { wordsOf } from './read.js';
+import { readSession, wordsOf } from './read.js';
 import { addTokens } from './token-totals.js';
 
 const TITLE_CHARS = 100;
@@ -13,7 +13,6 @@ interface Before {
   uid: string;
   saved_at: number;
   turn_count: number;
-  state: Uint8Array;
 }
 
 /**
@@ -24,10 +23,7 @@ export async function writeSession(sql: Sql, change: Change, known?: Known): Pro
   const { key, uid, savedAt } = change;
   const state = known?.head ?? decodeState(change.state);
   const caller = state.caller as Caller;
-  let before = await sql.get<Before>(
-    'SELECT uid, saved_at, turn_count, state FROM sessions WHERE key = ?',
-    key,
-  );
+  let before = await sql.get<Before>('SELECT uid, saved_at, turn_count FROM sessions WHERE key = ?', key);
   if (before?.uid !== uid) {
     if (await sql.get('SELECT 1 FROM deleted_sessions WHERE uid = ?', uid)) return;
     if (before) {
@@ -39,6 +35,9 @@ export async function writeSession(sql: Sql, change: Change, known?: Known): Pro
   } else if (before.saved_at >= savedAt) return;
 
   const turns = change.turns.map(decodeTurn);
+  const hashes = fileHashesIn(turns, new Set(known?.hashes ?? fileHashesIn(state)));
+  const earlier = !known && before && hashes.size > 0 ? await readSession(sql, key) : undefined;
+  const noted = known?.hashesBefore ?? fileHashesIn(earlier && decodeState(earlier.state));
   await sql.run(
     `INSERT INTO sessions AS s (key, uid, team, "user", id, title, turn_count, fingerprint, created_at, saved_at, state)
      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET
@@ -56,8 +55,6 @@ export async function writeSession(sql: Sql, change: Change, known?: Known): Pro
     }
   }
 
-  const hashes = fileHashesIn(turns, new Set(known?.hashes ?? fileHashesIn(state)));
-  const noted = known?.hashesBefore ?? fileHashesIn(hashes.size > 0 && before && decodeState(before.state));
   for (const hash of hashes) {
     if (noted.has(hash)) continue;
     await sql.run(

@@ -22,6 +22,9 @@ export function liveInDatabase(db: Database, leaseMs: number): Live {
     );
   const unlock = ({ key, token }: Lease): Promise<number> =>
     db.run('DELETE FROM session_locks WHERE key = ? AND token = ?', key, token);
+  // Most saves come within a turn. One statement that touches no index is several times cheaper.
+  const writeState = `UPDATE sessions SET state = ? WHERE key = ? AND EXISTS (
+    SELECT 1 FROM session_locks WHERE key = ? AND token = ? ${db.dialect === 'postgres' ? 'FOR UPDATE' : ''})`;
   const nothing = async (): Promise<void> => {};
 
   /** Processes that share a file can see each other die, and need not wait for the lease. */
@@ -47,13 +50,15 @@ export function liveInDatabase(db: Database, leaseMs: number): Live {
     unlock,
     load: (key) => readSession(db, key),
     turns: ({ uid }, from, to) => readTurns(db, uid, from, to),
-    write: (token, change, known) =>
-      db.transaction(async (sql) => {
+    async write(token, change, known) {
+      if (known.stateOnly) return (await db.run(writeState, change.state, change.key, change.key, token)) > 0;
+      return db.transaction(async (sql) => {
         // This holds the lock's row to the end, so nobody takes over in the middle.
         const held = (await renew(sql, { key: change.key, token })) > 0;
         if (held) await writeSession(sql, change, known);
         return held;
-      }),
+      });
+    },
     idWithFingerprint: (owner, fingerprint) => findByFingerprint(db, owner, fingerprint),
     settle: nothing,
     evict: nothing,

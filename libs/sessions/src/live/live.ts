@@ -18,6 +18,8 @@ export interface Known {
   /** Of the files that the state names, and that the state before it named. */
   hashes: Set<string>;
   hashesBefore: Set<string>;
+  /** Since this holder's last save, nothing has changed that a session is listed or found by. */
+  stateOnly: boolean;
 }
 
 /**
