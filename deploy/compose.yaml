@@ -83,12 +83,4 @@ services:
     environment: { MINIO_ROOT_USER: hermes, MINIO_ROOT_PASSWORD: '${SERVERS_PASSWORD}', MINIO_UPDATE: 'off' }
     volumes: [store:/data]
 
-  # The runtime never makes a bucket.
-  bucket:
-    image: chainguard/minio-client
-    restart: on-failure
-    depends_on: [store]
-    command: [mb, --ignore-existing, store/hermes-skills]
-    environment: { MC_HOST_store: 'http://hermes:${SERVERS_PASSWORD}@store:9000' }
-
 volumes: { redis: {}, postgres: {}, store: {} }

@@ -3,11 +3,12 @@ image:
   prefix: hermes
   tag: '' # the chart's appVersion
   pullPolicy: IfNotPresent
-  pullSecrets: []
+  pullSecrets: [] # as in a pod: [{ name: … }]
 
 # Required: a Secret of yours with HERMES_DATABASE_URL, HERMES_REDIS_URL and HERMES_ADMIN_KEY, and where they are
-# needed AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, HERMES_MODEL_API_KEY and HERMES_EMBEDDINGS_API_KEY.
-# Each app is given only the keys that it uses.
+# needed AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, HERMES_MODEL_API_KEY, HERMES_MODEL_FALLBACK_API_KEY,
+# HERMES_EMBEDDINGS_API_KEY, HERMES_SLACK_BOT_TOKEN and HERMES_SLACK_SIGNING_SECRET.
+# Each app is given only the keys that it uses. Any other variable goes in that app's env.
 existingSecret: ''
 # A Secret with the tokens between apps: "cluster", "executor", and with gVisor "executor-<team>". Unset, the chart makes
 # one. Set it if you render with `helm template`, which cannot read the old tokens back.
@@ -17,11 +18,13 @@ store:
   bucket: '' # required
   endpoint: '' # unset for AWS
 
-# Merged into every app's config.yaml: the model, limits, policy and so on.
+# Merged into every app's config.yaml: the model, limits, policy and so on. What the chart sets itself wins:
+# addresses and ports, the store, the cache's backend and drain_seconds. A gVisor team's executor gets only the
+# sections agent, skills, skill_runtime, logging and cluster.
 config: {}
 
 gateway:
-  replicas: 2
+  replicas: 2 # with autoscaling, the least
   resources:
     requests: { cpu: 250m, memory: 256Mi }
     limits: { memory: 1Gi }

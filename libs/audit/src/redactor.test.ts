@@ -69,3 +69,8 @@ test("a database URL's password and a secret added later are known", () => {
   redactor.add('Later-33');
   expect(redactor.text('Later-33')).toBe('[redacted]');
 });
+
+test('a variable that the configuration names as a key is a secret, whatever it is called', () => {
+  const { text } = redactorWith({ HERMES_MODEL_FALLBACK_API_KEY_ENV: 'STANDBY', STANDBY: SECRET });
+  expect(text(`a ${SECRET} b`)).toBe('a [redacted] b');
+});

@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import type { Config } from '@hermes/config';
+import { secretVariablesOf, type Config } from '@hermes/config';
 
 const REDACTED = '[redacted]';
 /** Removing anything shorter would damage more text than it protects. */
@@ -113,7 +113,7 @@ export function redactorOf({ config, env }: { config: Config; env: NodeJS.Proces
   const made = redactors.get(config);
   if (made) return made;
   const redactor = new Redactor();
-  const named = [config.model.api_key_env, config.security.admin_key_env];
+  const named = secretVariablesOf(config);
   for (const [name, value = ''] of Object.entries(env)) {
     if ((named.includes(name) || SECRET_NAME.test(name)) && !PLAIN_WORD.test(value)) redactor.add(value);
   }

@@ -2,3 +2,5 @@ export { configFileOf, defaultDataDir, loadConfig, modelCacheDir } from './load.
 export { configSchema, type Config } from './schema.js';
 export { convert } from './convert.js';
 export { parseConfigYaml } from './file.js';
+export { secretVariablesOf } from './secret-variables.js';
+export { unusedSettings } from './unused.js';

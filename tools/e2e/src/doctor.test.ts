@@ -49,3 +49,23 @@ test('doctor names each thing that is wrong, with its fix', async () => {
     configuration: { detail: expect.stringContaining('did you mean "model"') },
   });
 });
+
+test('doctor finds a dead model behind its fallback, and settings that do nothing', async () => {
+  const standby = await scripted([callTool('ping', {})]);
+  const folder = scratchFolder({
+    'config.yaml': 'skill_runtime: { persistence_layer: { git_repo: skills } }',
+  });
+  const found = await doctor(folder, {
+    HERMES_MODEL_BASE_URL: `http://127.0.0.1:${await freePort()}/v1`,
+    HERMES_MODEL_NAME: 'first',
+    HERMES_MODEL_API_KEY: 'for-the-first-server',
+    HERMES_MODEL_FALLBACK_BASE_URL: standby.env.HERMES_MODEL_BASE_URL,
+    HERMES_AGENT_MAX_RETRIES: '0',
+    HERMES_SERVER_PROT: '1',
+  });
+  expect(found).toMatchObject({ code: 1, model: { status: 'failed' }, 'fallback model': { status: 'ok' } });
+  expect(standby.requests[0].authorization ?? '').not.toContain('for-the-first-server');
+  expect(found.configuration.detail).toBe(join(folder, 'config.yaml'));
+  expect(found.settings.status).toBe('warning');
+  expect(found.settings.detail).toMatch(/did you mean HERMES_SERVER_PORT.*git_repo does nothing/);
+});

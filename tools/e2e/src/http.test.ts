@@ -1,4 +1,6 @@
 import { once } from 'node:events';
+import { request } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { runSkill } from '@hermes/scripted-model';
 import { scratchFolder } from '@hermes/testing';
 import OpenAI from 'openai';
@@ -246,6 +248,16 @@ test("a workspace holds any bytes, is one session's own, and has no way out", as
   expect(JSON.stringify(await read('会话 1'))).toContain('not { json');
   expect((await read('other')).status).toBe(422);
 });
+
+test('a request whose body stalls is refused after server.timeout_seconds', async () => {
+  const { url } = await (await startAgent({ env: { HERMES_SERVER_TIMEOUT_SECONDS: '0.2' } })).serve();
+  const headers = { 'content-type': 'application/json', 'content-length': '100' };
+  const stalled = request(`${url}/v1/skills/run`, { method: 'POST', headers }).on('error', () => {});
+  stalled.write('{');
+  const [response] = await once(stalled, 'response');
+  expect(response.statusCode).toBe(408);
+  expect(await json(response)).toMatchObject({ error: { code: 'timeout' } });
+}, 25_000);
 
 test('the probes and metrics answer', async () => {
   const { url, post } = await serve();

@@ -16,7 +16,8 @@ const SKILLS_SHOWN = 10;
 const AS_JSON = { useProtoFieldName: true, alwaysEmitImplicit: true };
 
 const percent = (share: number): string => (Number.isNaN(share) ? '-' : `${(100 * share).toFixed(1)}%`);
-const megabytes = (bytes = 0): string => `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
+const size = (bytes = 0): string =>
+  bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KB` : `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
 
 export function addStatsCommand(program: Command): void {
   program
@@ -52,14 +53,14 @@ function printContents(
   if (cache)
     rows.push([
       'Cache',
-      `${megabytes(cache.bytes)} of ${megabytes(cache.budgetBytes)}, ${counted(cache.entries, 'item')}`,
+      `${size(cache.bytes)} of ${size(cache.budgetBytes)}, ${counted(cache.entries, 'item')}`,
     ]);
   if (remote && tiers) {
     const held = `${counted(residentSkills, 'skill')} on ${counted(executors, 'executor')}`;
     rows.push(
       [
         'Memory',
-        `${megabytes(tiers.residentBytes)} of ${megabytes(tiers.budgetBytes)}, ${held}, ${counted(tiers.evictions, 'eviction')}`,
+        `${size(tiers.residentBytes)} of ${size(tiers.budgetBytes)}, ${held}, ${counted(tiers.evictions, 'eviction')}`,
       ],
       ['Prewarmed', `${tiers.prewarmed} started, ${tiers.prewarmsUsed} used, ${tiers.prewarmsWasted} wasted`],
     );

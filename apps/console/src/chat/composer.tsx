@@ -6,8 +6,8 @@ import { Icon, IconButton } from '../ui/icon.js';
 import { Problem } from '../ui/states.js';
 import type { Conversation } from './conversation.js';
 
-/** A message's limit, less room for the file's name. A browser reports a refused upload only as a cut connection. */
-const MAX_FILE_BYTES = 64 * 2 ** 20 - 4096;
+/** A workspace's own limit, so that a file is refused before it is sent. */
+const MAX_FILE_BYTES = 48 * 2 ** 20;
 
 export function Composer(props: { conversation: Conversation; onSend: (text: string) => void }): VNode {
   const { conversation, onSend } = props;
@@ -30,7 +30,7 @@ export function Composer(props: { conversation: Conversation; onSend: (text: str
     if (files.length === 0) return;
     event.preventDefault();
     const large = files.filter(({ size }) => size > MAX_FILE_BYTES);
-    setProblem(large.map(({ name }) => `${name} is too large: the limit is 64 MiB.`).join(' '));
+    setProblem(large.map(({ name }) => `${name} is too large: the limit is 48 MiB.`).join(' '));
     const kept = [...attachments, ...files.filter((file) => !large.includes(file))];
     conversation.change({ attachments: [...new Map(kept.map((file) => [file.name, file])).values()] });
   };

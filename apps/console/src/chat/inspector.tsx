@@ -120,7 +120,7 @@ function Zones({ zones }: { zones: Record<string, number> }): VNode | null {
   return (
     <section>
       <h2>
-        Last prompt <span>{counted(sum, 'token')}</span>
+        Last prompt <span>{counted(sum, 'token')} in zones</span>
       </h2>
       <Bar parts={Object.keys(ZONES).map((zone, i) => [(zones[zone] ?? 0) / sum, `series-${i}`])} />
       <ul class="legend">

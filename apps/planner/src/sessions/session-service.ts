@@ -51,7 +51,13 @@ export function createSessionService(parts: Parts): Service<typeof SessionServic
         session: { ...summary, turnCount: state.turnCount },
         turns,
         hasMore: turns.length > 0 && offset + turns.length < state.turnCount,
-        unfinished: state.turn && shown({ parts, caller }, closeTurn(state, state.turn), state.turnCount),
+        unfinished:
+          state.turn &&
+          shown(
+            { parts, caller },
+            { ...closeTurn(state, state.turn), endedAt: summary.updatedAt },
+            state.turnCount,
+          ),
         files: state.files.filter(({ hash }) => hash),
       };
     },

@@ -15,7 +15,7 @@ const MOST_TRIED = 10;
 const WORTH_HAVING = 0.02;
 const WARM = { skills: 10, leastShareOfCalls: 0.02, mostShareOfBudget: 0.5 };
 
-/** The calls that reached an executor, in order. Each has what its version was last measured to cost. */
+/** The calls that reached an executor, in order. */
 export function callsIn(segments: KeptSegment[]): RecordedCall[] {
   const calls = segments.flatMap(({ team, user, stages }) =>
     stages.flatMap(({ name, parentId, attributes: run }): RecordedCall[] => {
@@ -38,8 +38,21 @@ export function callsIn(segments: KeptSegment[]): RecordedCall[] {
       ];
     }),
   );
-  const latest = new Map(calls.flatMap(({ version, sandbox }) => (sandbox ? [[version, sandbox]] : [])));
-  return calls.map((call) => ({ ...call, sandbox: call.sandbox && latest.get(call.version) }));
+  const versions = groupBy(calls, ({ version }) => version);
+  const sizes = new Map([...versions].map(([version, own]) => [version, highSizeOf(own)]));
+  return calls.map(({ sandbox, ...call }) => ({
+    ...call,
+    sandbox: sandbox && { ...sandbox, bytes: sizes.get(call.version) ?? 0 },
+  }));
+}
+
+/**
+ * The 90th percentile of a sandbox's measures. It is measured before a call, so a fresh one has yet to grow,
+ * and it is at their peaks that sandboxes push each other out.
+ */
+function highSizeOf(calls: RecordedCall[]): number | undefined {
+  const sizes = calls.flatMap(({ sandbox }) => sandbox?.bytes ?? []).sort((a, b) => a - b);
+  return sizes[Math.ceil(0.9 * sizes.length) - 1];
 }
 
 /** The smallest budget that does nearly as well as one that holds everything. Undefined with too few calls. */

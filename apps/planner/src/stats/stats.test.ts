@@ -1,6 +1,6 @@
 import { configSchema } from '@hermes/config';
 import { expect, test } from 'vitest';
-import { adviseOnMemory } from './memory-advice.js';
+import { adviseOnMemory, callsIn } from './memory-advice.js';
 import { SkillLabels } from './skill-labels.js';
 import { adviseOnThreshold } from './threshold-advice.js';
 
@@ -56,4 +56,19 @@ test('the threshold comes down to the skills that were used, and goes up past th
   expect(adviseOnThreshold(turns, 0.2).advised).toMatchObject({ threshold: 0.5, skillsPerTurn: 1 });
   expect(adviseOnThreshold(turns, 0.4).advised.threshold).toBe(0.4);
   expect(adviseOnThreshold(turns.slice(0, 49), 0.6)).toBeUndefined();
+});
+
+test('a sandbox is taken to have the size that it grows to, though its last call found it fresh', () => {
+  const segments = [40, 40, 40, 8].map((mb, i) => ({
+    stages: [
+      { id: 'call', name: 'skill', attributes: { skill: 'pdf', version: 'v1' } },
+      {
+        ...{ name: 'execute', parentId: 'call' },
+        attributes: { parsed_bytes: '1', parsed_ms: '1', sandbox_bytes: `${mb * MB}`, sandbox_ms: `${i}` },
+      },
+    ],
+  }));
+  expect(callsIn(segments).map(({ sandbox }) => sandbox)).toEqual(
+    times(4, (loadMs) => ({ bytes: 40 * MB, loadMs })),
+  );
 });

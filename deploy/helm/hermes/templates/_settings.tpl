@@ -50,7 +50,8 @@
   {{- range list "HERMES_DATABASE_URL" "HERMES_REDIS_URL" }}{{ include "hermes.fromSecret" (list . $secret . false) }}{{ end }}
 {{- end }}
 {{- if eq $app "gateway" }}{{ include "hermes.fromSecret" (list "HERMES_ADMIN_KEY" $secret "HERMES_ADMIN_KEY" false) }}{{ end }}
-{{- if has $app (list "planner" "index-builder") }}{{ $optional = concat $optional (list "HERMES_MODEL_API_KEY" "HERMES_EMBEDDINGS_API_KEY") }}{{ end }}
+{{- if has $app (list "planner" "index-builder") }}{{ $optional = concat $optional (list "HERMES_MODEL_API_KEY" "HERMES_MODEL_FALLBACK_API_KEY" "HERMES_EMBEDDINGS_API_KEY") }}{{ end }}
+{{- if eq $app "gateway" }}{{ $optional = concat $optional (list "HERMES_SLACK_BOT_TOKEN" "HERMES_SLACK_SIGNING_SECRET") }}{{ end }}
 {{- range $optional }}{{ include "hermes.fromSecret" (list . $secret . true) }}{{ end }}
 {{- if eq $app "planner" }}
   {{- range include "hermes.workloads" $ | fromYamlArray }}

@@ -6,7 +6,7 @@ export const agent = section({
   max_steps: count(10).describe('The most replies with tool calls that the model may make in one turn.'),
   max_parallel_calls: count(8).describe('The most skill calls of one plan that run at the same time.'),
   max_retries: count(3, 0).describe(
-    'How often a model call, or a skill call that is safe to repeat, is tried again.',
+    'How often a model call is tried again, or a skill call that met an outage and is safe to repeat.',
   ),
   default_timeout_ms: z
     .int()

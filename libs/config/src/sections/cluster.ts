@@ -7,7 +7,7 @@ const replicas = (of: string): ReturnType<typeof names> =>
     `Where the ${of} are: each "host:port", whose every DNS record is a replica, or "file:PATH" with one a line.`,
   );
 
-/** Read only by an app that runs alone. */
+/** But for `drain_seconds`, read only by an app that runs alone. */
 export const cluster = section({
   host: z.string().min(1).default('127.0.0.1').describe('The address of the gRPC and probe ports.'),
   port: port.default(8325).describe('The gRPC port of a planner, executor or index builder.'),
@@ -44,5 +44,5 @@ export const cluster = section({
   max_calls: count(1000).describe(
     'The most calls that this replica works on at once. More go to another, or are refused.',
   ),
-  drain_seconds: seconds(25).describe('How long running work may go on after SIGTERM.'),
+  drain_seconds: seconds(25).describe('How long running work may go on after SIGTERM, in hsr serve too.'),
 });

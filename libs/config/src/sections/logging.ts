@@ -5,11 +5,15 @@ export const logging = section({
   level: z
     .enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'])
     .default('info')
-    .describe('The least that is logged.'),
-  path: path.describe('A file to log to, in place of standard error.'),
+    .describe(
+      'The least that is logged; at info, a command other than serve prints only warnings and errors.',
+    ),
+  path: path.describe(
+    'Where to log in place of standard error. The files are numbered: "hsr.log" gives hsr.1.log, hsr.2.log and so on.',
+  ),
   rotation: z
     .string()
     .regex(/^\d+ ?[kmg]b?$/i, 'expected a size such as 50MB')
     .default('50MB')
-    .describe('The size at which that file is rotated; ten are kept.'),
+    .describe('The size at which the next file is begun; about ten are kept.'),
 });

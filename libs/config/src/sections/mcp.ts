@@ -16,9 +16,16 @@ const keys = {
   disabled: z.boolean().default(false).describe('Leaves the server out.'),
   trusted: z.boolean().default(false).describe("Lets the annotations of its tools set each one's effect."),
   teams: z.array(z.string().min(1)).default(['*']).describe('The teams that may use it; "*" is all.'),
-  timeout_ms: z.int().min(1).max(86_400_000).default(60_000).describe('How long a call may take.'),
+  timeout_ms: z
+    .int()
+    .min(1)
+    .max(86_400_000)
+    .default(60_000)
+    .describe('How long a call may take, a start included.'),
   poll_seconds: seconds(60).describe('How often a connected server is asked for its tools.'),
-  cache_seconds: count(0, 0).describe("How long a read-only tool's result is kept for its caller."),
+  cache_seconds: count(0, 0).describe(
+    "How long a read-only tool's result is kept for its caller; any other call to the server ends that.",
+  ),
 };
 
 /** Desktop clients add keys of their own, which are ignored. But a misspelt `teams` must not open a server to all. */

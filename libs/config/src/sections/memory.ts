@@ -5,7 +5,9 @@ const days = (fallback: number, what: string): z.ZodDefault<z.ZodInt> =>
   count(fallback, 0).describe(`Days ${what}; 0 for no limit.`);
 
 export const memory = section({
-  session_ttl_seconds: count(7200).describe("How long an unused session's live copy is kept."),
+  session_ttl_seconds: count(7200).describe(
+    "How long Redis keeps an unused session's live copy; it needs redis.url.",
+  ),
   long_term_store: z
     .enum(['sqlite+vector', 'sqlite', 'postgres+vector', 'postgres', 'none'])
     .default('sqlite+vector')

@@ -16,5 +16,7 @@ export const redis = section({
     .string()
     .regex(/^[\w-]+$/, 'expected letters, digits and hyphens')
     .default('hermes')
-    .describe('Begins every key, so that deployments can share a server.'),
+    .describe(
+      'Begins those keys. Deployments that share a server each need their own, and their own cache_layer.meta_index_key.',
+    ),
 });

@@ -12,18 +12,25 @@ export const skillRuntime = section({
       .enum(['lru_with_weight', 'lru'])
       .default('lru_with_weight')
       .describe('How to choose what leaves memory.'),
-    warmup_skills: names().describe('Skills to start when a server does.'),
+    warmup_skills: names().describe('Skills to start when a server or a chat does.'),
     prewarm: z.boolean().default(true).describe('Start the likely skills while the model thinks.'),
   }),
   cache_layer: section({
-    enabled: z.boolean().default(true).describe('Whether there is a cache tier.'),
-    backend: z.enum(['local', 'redis', 'memcached']).default('local').describe('Where it is.'),
+    enabled: z
+      .boolean()
+      .default(true)
+      .describe("Whether there is a cache tier, without which no skill's state is saved."),
+    backend: z.enum(['local', 'redis', 'memcached']).default('local').describe('Where the cache tier is.'),
     redis_url: url(/^rediss?$/, 'redis://localhost:6379').describe(
-      'With either server backend, also holds the metadata index and the vectors.',
+      'The Redis of the cache tier; with the backend redis or memcached, it also holds the metadata index and the vectors.',
     ),
-    memcached_url: text.describe('As "host:port".'),
+    memcached_url: text.describe('The memcached of the cache tier, as "host:port".'),
     default_ttl: count(3600).describe('The seconds that a packed skill stays cached.'),
-    max_size_mb: z.number().positive().default(256).describe("The cache's budget."),
+    max_size_mb: z
+      .number()
+      .positive()
+      .default(256)
+      .describe("The cache's budget; on memcached, only that of one entry."),
     meta_index_key: z
       .string()
       .min(1)
@@ -39,8 +46,8 @@ export const skillRuntime = section({
     git_repo: text.describe("The repository's path or URL."),
     auto_sync: z.boolean().default(true).describe("Pull from and push to the repository's remote."),
     s3: section({
-      endpoint: httpUrl.describe('Unset for AWS.'),
-      bucket: text.describe('An existing bucket; credentials come the usual AWS ways.'),
+      endpoint: httpUrl.describe('The URL of an S3 server other than AWS.'),
+      bucket: text.describe('The bucket, which on AWS must exist; credentials come the usual AWS ways.'),
     }),
     reconcile_seconds: seconds(4).describe(
       'How often the store is checked for changes that nobody announced.',
@@ -50,8 +57,8 @@ export const skillRuntime = section({
     matching_algorithm: z
       .enum(['semantic_with_keyword', 'keyword'])
       .default('semantic_with_keyword')
-      .describe('Whether embeddings are used.'),
-    top_k: count(3).describe('The most skills that are described in full for a request.'),
+      .describe('Whether embeddings are used, for recalling memories too.'),
+    top_k: count(3).describe('The most skills that are described in full for one intent of a request.'),
     threshold: share(0.6).describe('The calibrated confidence that they need.'),
     embeddings: section({
       model: text.describe("A name on the model hub, a folder, or the endpoint's model."),
@@ -62,7 +69,10 @@ export const skillRuntime = section({
         .default('HERMES_EMBEDDINGS_API_KEY')
         .describe("The variable that holds the endpoint's key."),
     }),
-    learn: z.boolean().default(true).describe("Learn each team's routing from the skills that it uses."),
+    learn: z
+      .boolean()
+      .default(true)
+      .describe("Learn each team's routing from the skills that it uses; feedback teaches it either way."),
     write_examples: z
       .boolean()
       .default(false)

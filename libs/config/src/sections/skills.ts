@@ -34,7 +34,9 @@ export const skills = section({
     .array(z.string().regex(/^(\/|[a-z]:[\\/])/i, 'expected an absolute path'))
     .default([])
     .describe("Folders of the executor's machine that the shell skill may read."),
-  allowed_hosts: names().describe('Hosts that any http skill may call with no grant.'),
+  allowed_hosts: names().describe(
+    'Hosts that any http skill may call with no grant, and that an install from a mirror may reach.',
+  ),
   private_networks: z
     .array(z.union([z.cidrv4(), z.cidrv6()], 'expected a range such as 10.20.0.0/16'))
     .default([])

@@ -1,3 +1,5 @@
+import { resolve } from 'node:path';
+import { configFileOf, unusedSettings } from '@hermes/config';
 import { HermesError, messageOf } from '@hermes/errors';
 import { untilAborted } from '@hermes/rpc';
 import type { Command } from 'commander';
@@ -21,7 +23,8 @@ export function addDoctorCommand(program: Command): void {
         print(`${finding.status.padEnd(8)} ${finding.name.padEnd(14)} ${finding.detail}`);
         if (finding.fix) print(`${' '.repeat(24)}${finding.fix}`);
       };
-      await connect(command, (connection) => examine(connection, report)).catch((error: unknown) => {
+      const { config: named } = command.optsWithGlobals<{ config?: string }>();
+      await connect(command, (connection) => examine(connection, named, report)).catch((error: unknown) => {
         if (error instanceof Error && error.name === 'CommanderError') throw error;
         const inConfig = error instanceof HermesError && error.code === 'invalid_config';
         const fix = inConfig
@@ -41,17 +44,24 @@ export function addDoctorCommand(program: Command): void {
 
 async function examine(
   { platform, catalog, call }: Connection,
+  namedFile: string | undefined,
   report: (finding: Finding) => void,
 ): Promise<void> {
   const checks: Check[] = [];
   if (platform) {
     (await import('@hermes/sandbox')).forgetProbe(platform.dataDir);
-    report({ name: 'configuration', status: 'ok', detail: 'Every key is known, and of the right type.' });
-    const [{ serverChecks }, { agentChecks }] = await Promise.all([
+    const { config, dataDir, env } = platform;
+    const file = configFileOf({ file: namedFile, dataDir, env });
+    const detail = file ? resolve(file) : 'No file: the defaults and the environment.';
+    report({ name: 'configuration', status: 'ok', detail });
+    const unused = unusedSettings(config, env).join(' ');
+    if (unused) report({ name: 'settings', ...warning(unused, 'Correct or remove each.') });
+    const [{ serverChecks }, { modelChecks }, { agentChecks }] = await Promise.all([
       import('./servers.js'),
+      import('./model.js'),
       import('./agent.js'),
     ]);
-    checks.push(...serverChecks(platform), ...agentChecks(platform, call));
+    checks.push(...serverChecks(platform), ...modelChecks(platform), ...agentChecks(platform, call));
   }
   checks.push({
     name: platform ? 'skills' : 'gateway',

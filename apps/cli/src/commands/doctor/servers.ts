@@ -39,7 +39,7 @@ export function serverChecks(platform: Platform): Check[] {
     },
     {
       name: 'store',
-      fix: 'Check skill_runtime.persistence_layer. A bucket must exist, and AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY must open it.',
+      fix: 'Check skill_runtime.persistence_layer. For a bucket, check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; on AWS it must exist.',
       look: async () =>
         `${store.backend}, ${counted((await objectStoreOf(platform).folders(TEAMS)).length, 'team')}`,
     },
