@@ -16,7 +16,7 @@ const bundles = await Promise.all([
     entryPoints: ['apps/cli/src/bundled.ts'],
     outfile: `${draft}/cli/hsr.js`,
     format: 'cjs',
-    supported: { 'dynamic-import': false },
+    supported: { 'dynamic-import': false, 'template-literal': false },
     banner: { js: '"use strict";const __url=require("node:url").pathToFileURL(__filename).href;' },
     define: { 'import.meta.url': '__url' },
     logOverride: { 'empty-import-meta': 'error' },
@@ -29,6 +29,10 @@ const bundles = await Promise.all([
   }),
   bundleConsole(draft),
 ]);
+// ASCII is read at twice the speed. With no template literals left, other characters are only in patterns and comments.
+const escape = (/** @type {string} */ char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+const script = `${draft}/cli/hsr.js`;
+writeFileSync(script, readFileSync(script, 'utf8').replace(/[\x80-\uffff]/g, escape));
 writeNotices(draft, bundles);
 copyAssets(draft);
 writeFileSync(`${draft}/cli/package.json`, '{ "type": "commonjs" }\n');

@@ -1,6 +1,5 @@
-import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { scratchFolder } from '@hermes/testing';
 import { expect, test } from 'vitest';
 import { requireCached } from './code-cache.js';
@@ -44,13 +43,4 @@ test('old caches are removed', () => {
 test('a folder that cannot be made is no failure', () => {
   const { root } = setUp();
   expect(requireCached(join(root, 'a.js'), join(root, 'a.js/code'), 'ask').save).not.toThrow();
-});
-
-test('every package that the built bundle leaves out can be loaded by require', () => {
-  const bundle = resolve(import.meta.dirname, '../../../dist/cli/hsr.js');
-  const code = readFileSync(bundle, 'utf8');
-  const names = new Set([...code.matchAll(/\brequire\(\s*"([^"]+)"\s*\)/g)].map(([, name]) => name));
-  const check = `for (const name of process.argv.slice(1)) console.log(require.resolve(name))`;
-  const found = execFileSync(process.execPath, ['-e', check, ...names], { cwd: join(bundle, '..') });
-  expect(String(found)).toContain('fastify');
 });

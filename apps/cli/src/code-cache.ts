@@ -1,3 +1,4 @@
+import { isAscii } from 'node:buffer';
 import * as fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
@@ -6,6 +7,7 @@ import { crc32 } from 'node:zlib';
 
 const KEPT_FILES = 24;
 const CHECKSUM_BYTES = 4;
+const [HEAD, TAIL] = ['(function(module,exports,require,__filename){', '\n})'];
 
 interface Loaded {
   exports: unknown;
@@ -20,12 +22,12 @@ interface Loaded {
  * Node's own compile cache does the same, but only from Node 22 on.
  */
 export function requireCached(file: string, folder: string, name: string): Loaded {
-  const source = fs.readFileSync(file);
+  const source = readWrapped(file);
   const sourceSum = crc32(source);
   const path = join(folder, [name, process.version, process.arch, sourceSum.toString(16)].join('-'));
   const enabled = !process.env.NODE_DISABLE_COMPILE_CACHE;
   const cachedData = enabled ? read(path, sourceSum) : undefined;
-  const script = new Script(`(function(module,exports,require,__filename){${source.toString()}\n})`, {
+  const script = new Script(source.toString(isAscii(source) ? 'latin1' : 'utf8'), {
     filename: file,
     cachedData,
   });
@@ -38,6 +40,21 @@ export function requireCached(file: string, folder: string, name: string): Loade
     if (enabled && !cached) write(path, script, sourceSum);
   };
   return { exports: module.exports, cached, save };
+}
+
+/** Straight into its wrapper, as joining megabytes of text would copy them twice more. */
+function readWrapped(file: string): Buffer {
+  const fd = fs.openSync(file, 'r');
+  try {
+    const end = HEAD.length + fs.fstatSync(fd).size;
+    const source = Buffer.alloc(end + TAIL.length);
+    source.write(HEAD);
+    for (let at = HEAD.length, read = 1; at < end && read > 0; at += read) read = fs.readSync(fd, source, at, end - at, null);
+    source.write(TAIL, end);
+    return source;
+  } finally {
+    fs.closeSync(fd);
+  }
 }
 
 /** V8 runs these bytes unchecked, so they must be whole, and nobody else's work. */

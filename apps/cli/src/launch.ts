@@ -3,10 +3,10 @@
 import { join } from 'node:path';
 import envPaths from 'env-paths';
 import { requireCached } from './code-cache.js';
+import { commandName } from './command-name.js';
 
-const words = process.argv.slice(2);
-// Each command runs other functions, so each has a cache of its own. A wrong guess costs only time.
-const command = words.find((word, i) => /^[a-z]{1,20}$/.test(word) && !/^--[^=]+$/.test(words[i - 1] ?? ''));
+// Each command runs other functions, so each has a cache of its own.
+const command = commandName(process.argv.slice(2));
 const folder = join(envPaths('hermes-skill-runtime', { suffix: '' }).cache, 'code');
 
 const { exports, save } = requireCached(join(import.meta.dirname, 'hsr.js'), folder, command ?? 'help');

@@ -1,7 +1,8 @@
 import { toHermesError } from '@hermes/errors';
 import { CommanderError } from 'commander';
+import { BARE_COMMANDS, createBareProgram } from './bare-program.js';
+import { commandName } from './command-name.js';
 import { plain } from './output.js';
-import { createProgram } from './program.js';
 
 /** Runs the command line, and sets the exit code. */
 export async function main(): Promise<void> {
@@ -11,9 +12,12 @@ export async function main(): Promise<void> {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => process.listenerCount(signal) === 1 && process.exit(1));
   }
+  // With nothing left to do, this spares Node the freeing of its heap.
+  process.once('beforeExit', () => process.exit());
 
   try {
-    await createProgram().parseAsync();
+    const bare = BARE_COMMANDS.includes(commandName(process.argv.slice(2)) ?? '');
+    await (bare ? createBareProgram() : (await import('./program.js')).createProgram()).parseAsync();
   } catch (thrown) {
     if (thrown instanceof CommanderError) process.exitCode = thrown.exitCode === 0 ? 0 : 2;
     else {

@@ -1,8 +1,6 @@
-import { Command } from 'commander';
-// eslint-disable-next-line @nx/enforce-module-boundaries -- the one package has one version
-import packageJson from '../../../package.json' with { type: 'json' };
+import type { Command } from 'commander';
+import { createBareProgram } from './bare-program.js';
 import { addApprovalsCommands } from './commands/approvals.js';
-import { addConversationCommands } from './commands/ask.js';
 import { addAuditCommands } from './commands/audit.js';
 import { addBatchCommands } from './commands/batch/index.js';
 import { addDoctorCommand } from './commands/doctor/index.js';
@@ -19,17 +17,9 @@ import { addStatsCommand } from './commands/stats.js';
 import { addStoreCommands } from './commands/store/index.js';
 import { addTraceCommand } from './commands/trace.js';
 import { addUsageCommand } from './commands/usage.js';
-import { addGlobalOptions } from './settings.js';
 
 export function createProgram(): Command {
-  const program = new Command('hsr')
-    .description('Hermes Skill Runtime: an agent with many skills and a small prompt.')
-    .version(packageJson.version)
-    .configureHelp({ showGlobalOptions: true })
-    .addHelpText('after', '\nExample:\n  hsr ask "what time is it in Tokyo?"')
-    .exitOverride();
-  addGlobalOptions(program);
-  addConversationCommands(program);
+  const program = createBareProgram();
   addServeCommand(program);
   addRouteCommand(program);
   addEvalCommand(program);

@@ -21,7 +21,6 @@ import type { LoadedSkill } from './loaded-skills.js';
 import type { Parts } from './parts.js';
 import { BIN } from './recycle-bin.js';
 import { runHandler } from './run-handler.js';
-import { runHttp } from './run-http.js';
 import { runProgram } from './run-program.js';
 import { MIN_SECRET_CHARS } from './secrets.js';
 import { isShellSkill, setupFor } from './setup.js';
@@ -101,7 +100,7 @@ async function run(parts: Parts, loaded: LoadedSkill, { access }: Granted, call:
   const kind = skill.run.case;
   if (kind === undefined || kind === 'agent' || kind === 'mcp')
     throw new HermesError('not_runnable', `${skill.id} has nothing to run.`);
-  if (kind === 'http') return runHttp(skill, call, { access, allowedHosts, network: parts.network });
+  if (kind === 'http') return (await import('./run-http.js')).runHttp(skill, call, { access, allowedHosts, network: parts.network });
 
   const setup = await untilAborted(setupFor(parts, loaded, access), call.signal);
   if (isShellSkill(skill)) checkCommand(String(call.args.command), allowedCommands);

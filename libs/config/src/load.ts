@@ -46,7 +46,8 @@ export function loadConfig(options: Whereabouts): Config {
     variables.push({ path: key.path, variable });
   }
 
-  const { data, error } = configSchema.safeParse(raw);
+  // It is checked once, so a compiled checker would only cost time.
+  const { data, error } = configSchema.safeParse(raw, { jitless: true });
   const issues = error?.issues.filter((issue) => !problems.some(({ path }) => isUnder(issue.path, path)));
   if (!data || problems.length > 0) {
     const originOf = (path: PropertyKey[]): string =>

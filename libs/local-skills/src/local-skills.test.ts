@@ -117,18 +117,19 @@ describe('a command that runs once', () => {
 describe('a catalog', () => {
   test('that is large announces only the lines that changed, in the order of their hashes', async () => {
     const lines = Array.from({ length: 5500 }, (_, i) =>
-      JSON.stringify({ name: `s${i}`, description: 'One.' }),
+      JSON.stringify({ name: `s${i}`, description: 'One.', body: '东京'.repeat(9) }),
     );
-    const file = join(scratchFolder({ 'c.jsonl': lines.join('\n') }), 'c.jsonl');
+    const file = join(scratchFolder({ 'c.jsonl': lines.join('\r\n') }), 'c.jsonl');
     const seen = follow(file);
     const hashes = [...seen.skills.values()].map(({ hash }) => hash);
     expect(hashes).toEqual(hashes.toSorted());
+    expect(new Set([...seen.skills.values()].map(({ body }) => body)).size).toBe(1);
     writeFileSync(file, [lines[1].replace('One', 'Two'), ...lines.slice(2)].join('\n'));
     await expect
       .poll(() => seen.local.refresh().then(() => seen.skills.size), { timeout: 30_000 })
       .toBe(5499);
     expect([seen.puts, seen.skills.get('s1').description]).toEqual([5501, 'Two.']);
-    expect(seen.local.lineOf(seen.skills.get('s9').hash)).toBe(9);
+    expect(seen.local.lineOf(seen.skills.get('s5400').hash)).toBe(5400);
   });
 
   const schema = { type: 'object', properties: { city: { type: 'string' } } };

@@ -1,5 +1,4 @@
-import http from 'node:http';
-import https from 'node:https';
+import type http from 'node:http';
 import { HermesError } from '@hermes/errors';
 import type { Client, ClientOptions } from 'minio';
 import { findCredentials } from './s3-credentials.js';
@@ -67,7 +66,7 @@ async function makeBucketIfMissing(client: Client, bucket: string): Promise<void
 }
 
 function transport(url: URL, agent: http.Agent): ClientOptions['transport'] {
-  const send = url.protocol === 'https:' ? https.request : http.request;
+  const send = httpFor(url).request;
   function request(options: http.RequestOptions, respond: (response: http.IncomingMessage) => void) {
     // MinIO drops the connection after it refuses a condition, which would fail the next request on it.
     const conditional = Object.keys(options.headers ?? {}).some((name) => /^if-/i.test(name));
@@ -75,4 +74,9 @@ function transport(url: URL, agent: http.Agent): ClientOptions['transport'] {
     return sent.on('timeout', () => sent.destroy(new Error(`no reply for ${SILENCE_MS / 1000} seconds`)));
   }
   return { request: request as typeof http.request };
+}
+
+/** Not imported, as every command would load TLS for a store that few of them use. */
+export function httpFor({ protocol }: URL): Pick<typeof http, 'Agent' | 'request'> {
+  return protocol === 'https:' ? process.getBuiltinModule('node:https') : process.getBuiltinModule('node:http');
 }

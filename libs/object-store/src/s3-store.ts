@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import http from 'node:http';
-import https from 'node:https';
+import type http from 'node:http';
 import { posix } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HermesError, messageOf } from '@hermes/errors';
@@ -15,7 +14,7 @@ import {
   type ObjectStore,
   type StoredObject,
 } from './object-store.js';
-import { codeOf, connect, parseEndpoint, type S3StoreOptions } from './s3-client.js';
+import { codeOf, connect, httpFor, parseEndpoint, type S3StoreOptions } from './s3-client.js';
 import { followEvents } from './s3-events.js';
 
 const ATTEMPTS = 3;
@@ -35,7 +34,7 @@ class S3Store implements ObjectStore {
 
   constructor(private readonly options: S3StoreOptions) {
     this.bucket = options.bucket;
-    const { Agent } = parseEndpoint(options.endpoint).protocol === 'https:' ? https : http;
+    const { Agent } = httpFor(parseEndpoint(options.endpoint));
     this.agent = new Agent({ keepAlive: true, maxSockets: 64 });
   }
 

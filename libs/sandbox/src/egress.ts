@@ -1,6 +1,6 @@
 import type { LookupAddress } from 'node:dns';
 import { once } from 'node:events';
-import { createServer, request, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { connect, type LookupFunction } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { HermesError, messageOf } from '@hermes/errors';
@@ -25,6 +25,8 @@ export class Egress {
   open = true;
   private readonly denials = new Map<string, HermesError>();
   private readonly connections = new Set<Duplex>();
+  /** Not imported, as most commands start no proxy. */
+  private readonly http = process.getBuiltinModule('node:http');
   private readonly server: Server;
 
   static async listen(socket: string, admit: Admit): Promise<Egress> {
@@ -35,7 +37,7 @@ export class Egress {
   }
 
   private constructor(private readonly admit: Admit) {
-    this.server = createServer((incoming, reply) => {
+    this.server = this.http.createServer((incoming, reply) => {
       this.forward(incoming, reply)
         .catch((error: unknown) => reply.writeHead(...statusOf(error)).end(`${messageOf(error)}\n`))
         .catch(() => reply.destroy());
@@ -96,7 +98,7 @@ export class Egress {
     const route = await this.routeTo(url);
     if (incoming.socket.destroyed) return;
     const headers = { ...incoming.headers, host: url.host, connection: 'close' };
-    const outer = request({
+    const outer = this.http.request({
       ...route,
       method: incoming.method,
       path: url.pathname + url.search,

@@ -1,3 +1,4 @@
+import { readlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import type { Kind, Launch, View } from './runner.js';
 
@@ -46,7 +47,7 @@ export function environmentOf(
     WORKSPACE: view.work,
     PATH: packagesFolder ? [`${python}/bin`, `${node}/.bin`, path].join(delimiter) : path,
     LANG: 'C.UTF-8',
-    TZ: (localZone ??= process.env.TZ ?? Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC'),
+    TZ: (localZone ??= process.env.TZ ?? systemZone()),
     PYTHONDONTWRITEBYTECODE: '1',
     PYTHONUTF8: '1',
     ...(packagesFolder && { PYTHONPATH: python, NODE_PATH: node }),
@@ -56,6 +57,17 @@ export function environmentOf(
       NODE_OPTIONS: `--require ${view.hosts}/use-proxy.cjs`,
     }),
   };
+}
+
+/** Intl mostly reads the same link, but takes 15 ms to start. */
+function systemZone(): string {
+  try {
+    const zone = /\/zoneinfo\/([A-Z][\w+-]*\/[\w/+-]+|UTC)$/.exec(readlinkSync('/etc/localtime'))?.[1];
+    if (zone) return zone.replace('Etc/UTC', 'UTC');
+  } catch {
+    // It is a copy, or the system has none.
+  }
+  return Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC';
 }
 
 export function withBridge(argv: string[], { egress }: Launch, kind: Kind): string[] {

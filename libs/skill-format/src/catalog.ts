@@ -1,13 +1,15 @@
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, readSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, posix, sep } from 'node:path';
 import type { SkillPackage } from '@hermes/proto';
 import { readSkillFolder } from './folder.js';
-import { JsonError, parseJson, splitJson } from './json.js';
+import { JsonError, parseJson, splitJsonPieces } from './json.js';
 import { isSafePath, packSkill } from './package.js';
 import { CATALOG_ENTRY } from './parse.js';
 import { withKeysAmong } from './spellings.js';
-import { decodeText } from './text.js';
+import { decoderFor } from './text.js';
 import { SkillError } from './warning.js';
+
+const PIECE_BYTES = 256 * 1024;
 
 export interface CatalogEntry {
   line: number;
@@ -17,27 +19,41 @@ export interface CatalogEntry {
   reads: string[];
 }
 
-/** Splits a catalog file into one package for each entry. A bad entry fails only when it is parsed. */
-export function readCatalog(file: string): CatalogEntry[] {
-  const { text } = decodeText(readFileSync(file));
+/** Splits a catalog file into one package for each entry, as they are asked for. A bad entry fails only when it is parsed. */
+export function* readCatalog(file: string): Generator<CatalogEntry> {
   const base = dirname(file);
-  return splitCatalog(text, file).map(({ json, line }) => {
-    const handlers = /run["']?\s*:/i.test(json) ? handlerPaths(json, base) : [];
-    return {
-      line,
-      reads: handlers.map((path) => join(base, path)),
-      pack: () =>
-        packSkill('', [{ path: CATALOG_ENTRY, content: Buffer.from(json) }, ...readHandlers(handlers, base)]),
-    };
-  });
-}
-
-function splitCatalog(text: string, file: string): { json: string; line: number }[] {
   try {
     // The reply to MCP's tools/list, or a saved chat request, holds its list under "tools".
-    return splitJson(text, 'tools');
+    for (const { json, line } of splitJsonPieces(piecesOf(file), 'tools')) {
+      const handlers = /run["']?\s*:/i.test(json) ? handlerPaths(json, base) : [];
+      yield {
+        line,
+        reads: handlers.map((path) => join(base, path)),
+        pack: () =>
+          packSkill('', [{ path: CATALOG_ENTRY, content: Buffer.from(json) }, ...readHandlers(handlers, base)]),
+      };
+    }
   } catch (error) {
     throw error instanceof JsonError ? new SkillError(file, error.line, error.message) : error;
+  }
+}
+
+/** A file's text in pieces of whole lines, with `\n` line ends. */
+function* piecesOf(file: string): Generator<string> {
+  const bytes = Buffer.alloc(PIECE_BYTES);
+  const fd = openSync(file, 'r');
+  try {
+    let size = readSync(fd, bytes);
+    const decoder = decoderFor(bytes);
+    for (let rest = ''; ; size = readSync(fd, bytes)) {
+      const text = rest + decoder.decode(bytes.subarray(0, size), { stream: size > 0 });
+      const end = size > 0 ? text.lastIndexOf('\n') + 1 : text.length;
+      if (end > 0) yield text.slice(0, end).replace(/\r\n?/g, '\n');
+      if (size === 0) return;
+      rest = text.slice(end);
+    }
+  } finally {
+    closeSync(fd);
   }
 }
 

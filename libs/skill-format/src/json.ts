@@ -2,6 +2,11 @@ import { messageOf } from '@hermes/errors';
 import JSON5 from 'json5';
 import { lineAt, NOT_UTF8, unfenced } from './text.js';
 
+interface Entry {
+  json: string;
+  line: number;
+}
+
 export class JsonError extends Error {
   constructor(
     readonly line: number,
@@ -53,26 +58,16 @@ export function isFiller(line: string): boolean {
  * The entries of JSON Lines, or of one array, each with the line that it starts on. The array may stand
  * under `listKey`. A line of JSON Lines is not parsed, so that a bad one spoils no other. Throws `JsonError`.
  */
-export function splitJson(text: string, listKey = ''): { json: string; line: number }[] {
-  const lines = text.split('\n');
-  const filled = lines
-    .map((json, i) => ({ json: json.trim(), line: i + 1 }))
-    .filter((e) => !isFiller(e.json));
-  const first = filled[0]?.json ?? '';
-  const oneDocument =
-    /^(\[|\/\*)/.test(first) || (first.startsWith('{') && (!filled[1] || !first.endsWith('}')));
-  const eachLine = (): typeof filled =>
-    filled
-      .filter(({ json }) => json !== '[' && json !== ']')
-      .map((entry) => (entry.json.endsWith(',') ? { ...entry, json: entry.json.slice(0, -1) } : entry));
-  if (!oneDocument) return eachLine();
+export function splitJson(text: string, listKey = ''): Entry[] {
+  const filled = filledLines(text, 1);
+  if (!isOneDocument(filled)) return asEntries(filled);
 
   let document: unknown;
   try {
     document = parseJson(text);
   } catch (error) {
     // JSON Lines whose first line is the broken one: the others still load.
-    if (lines.some((line) => /^\{.*\},?\s*$/.test(line))) return eachLine();
+    if (text.split('\n').some((line) => /^\{.*\},?\s*$/.test(line))) return asEntries(filled);
     throw error;
   }
   const listed = isRecord(document) && !('name' in document) ? document[listKey] : document;
@@ -82,6 +77,36 @@ export function splitJson(text: string, listKey = ''): { json: string; line: num
     json: JSON.stringify(entry),
     line: (starts.length === listed.length ? starts[i] : undefined) ?? i + 1,
   }));
+}
+
+/** `splitJson` of a text that comes in pieces of whole lines. JSON Lines are split a piece at a time. */
+export function* splitJsonPieces(pieces: IterableIterator<string>, listKey: string): Generator<Entry> {
+  let line = 1;
+  for (const piece of pieces) {
+    const filled = filledLines(piece, line);
+    if (line === 1 && (filled.length < 2 || isOneDocument(filled)))
+      return yield* splitJson([piece, ...pieces].join(''), listKey);
+    yield* asEntries(filled);
+    line += lineAt(piece, piece.length) - 1;
+  }
+}
+
+function filledLines(text: string, firstLine: number): Entry[] {
+  return text
+    .split('\n')
+    .map((json, i) => ({ json: json.trim(), line: firstLine + i }))
+    .filter(({ json }) => !isFiller(json));
+}
+
+function isOneDocument(lines: Entry[]): boolean {
+  const first = lines[0]?.json ?? '';
+  return /^(\[|\/\*)/.test(first) || (first.startsWith('{') && (!lines[1] || !first.endsWith('}')));
+}
+
+function asEntries(lines: Entry[]): Entry[] {
+  return lines
+    .filter(({ json }) => json !== '[' && json !== ']')
+    .map((entry) => (entry.json.endsWith(',') ? { ...entry, json: entry.json.slice(0, -1) } : entry));
 }
 
 /** The line on which each object at `depth` starts. */
