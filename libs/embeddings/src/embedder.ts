@@ -20,7 +20,7 @@ export interface Embedder {
 /** Scales a vector to length 1, in place. All zeros stay zeros. */
 export function normalize(vector: Float32Array): Float32Array {
   let squares = 0;
-  for (const value of vector) squares += value * value;
+  for (let at = 0; at < vector.length; at++) squares += vector[at]! ** 2;
   const length = Math.sqrt(squares) || 1;
   for (let at = 0; at < vector.length; at++) vector[at]! /= length;
   return vector;

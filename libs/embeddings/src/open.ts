@@ -6,6 +6,7 @@ import type { Vectors } from './embed-skills.js';
 import type { Embedder } from './embedder.js';
 import { EndpointEmbedder } from './endpoint-embedder.js';
 import { DEFAULT_MODEL, LocalEmbedder } from './local-embedder.js';
+import { withRecentQueries } from './recent-queries.js';
 import { RedisVectorStore } from './redis-vector-store.js';
 import { SqliteVectorStore } from './sqlite-vector-store.js';
 
@@ -14,9 +15,11 @@ export const embedderOf = shared(({ config, env }): Embedder | undefined => {
   const { matching_algorithm: algorithm, embeddings } = config.skill_runtime.skill_router;
   if (algorithm === 'keyword') return undefined;
   const { model = DEFAULT_MODEL, base_url: baseUrl, api_key_env: keyVariable } = embeddings;
-  return baseUrl
-    ? new EndpointEmbedder({ baseUrl, model, apiKey: env[keyVariable] })
-    : new LocalEmbedder({ model, cacheDir: modelCacheDir(env), hubUrl: env.HF_ENDPOINT });
+  return withRecentQueries(
+    baseUrl
+      ? new EndpointEmbedder({ baseUrl, model, apiKey: env[keyVariable] })
+      : new LocalEmbedder({ model, cacheDir: modelCacheDir(env), hubUrl: env.HF_ENDPOINT }),
+  );
 });
 
 /** Skills' vectors are kept beside the index. */

@@ -6,18 +6,31 @@ const MIGRATIONS = [
 ];
 const WANTED = 'FROM vectors WHERE model = ? AND hash IN (SELECT value FROM json_each(?))';
 
-export class SqliteVectorStore implements VectorStore {
-  readonly #db: Sqlite;
-  readonly #sql;
+interface Statement {
+  all(...values: unknown[]): unknown[];
+  run(...values: unknown[]): unknown;
+}
+type Statements = Record<'get' | 'stored' | 'put' | 'delete', Statement>;
 
+export class SqliteVectorStore implements VectorStore {
+  readonly #file: string;
+  #opened: (Statements & { db: Sqlite }) | undefined;
+
+  /** The file is opened at first use: many commands need no vector. */
   constructor(file: string) {
-    this.#db = openSqlite(file, MIGRATIONS);
-    this.#sql = {
-      get: this.#db.prepare(`SELECT hash, vector ${WANTED}`),
-      stored: this.#db.prepare(`SELECT hash ${WANTED}`),
-      put: this.#db.prepare('INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)'),
-      delete: this.#db.prepare(`DELETE ${WANTED}`),
-    };
+    this.#file = file;
+  }
+
+  get #sql(): Statements & { db: Sqlite } {
+    if (this.#opened) return this.#opened;
+    const db = openSqlite(this.#file, MIGRATIONS);
+    return (this.#opened = {
+      db,
+      get: db.prepare(`SELECT hash, vector ${WANTED}`),
+      stored: db.prepare(`SELECT hash ${WANTED}`),
+      put: db.prepare('INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)'),
+      delete: db.prepare(`DELETE ${WANTED}`),
+    });
   }
 
   async get(model: string, hashes: string[]): Promise<Map<string, Float32Array>> {
@@ -37,7 +50,7 @@ export class SqliteVectorStore implements VectorStore {
   }
 
   async put(model: string, vectors: Map<string, Float32Array>): Promise<void> {
-    this.#db
+    this.#sql.db
       .transaction(() => {
         for (const [hash, vector] of vectors) this.#sql.put.run(model, hash, toBytes(vector));
       })
@@ -49,6 +62,6 @@ export class SqliteVectorStore implements VectorStore {
   }
 
   async close(): Promise<void> {
-    this.#db.close();
+    this.#opened?.db.close();
   }
 }

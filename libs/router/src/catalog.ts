@@ -1,8 +1,9 @@
 import { KeywordIndex } from './keyword-index.js';
-import type { PackedVector } from './packed-vector.js';
 import { termsOfSkill } from './skill-terms.js';
-import { detached } from './terms.js';
+import { termOf } from './terms.js';
 import type { RoutableSkill } from './types.js';
+import { VectorIndex } from './vector-index.js';
+import { detached } from './words.js';
 
 const IDENTIFIER = /[\p{sc=Latin}\d]+(?:[-_./]+[\p{sc=Latin}\d]+)*/gu;
 const JOINED = /[-_./]/;
@@ -12,23 +13,27 @@ const CALLED =
   /`([^`\n]{1,80})`|(?:^|\s)[/$]([\w-]+)(?![\w/-]|\.\w)|\b(?:use|using|run|load) (?:the )?(\S+) (?:skill|tool)\b|\b(\w+) ?技能/giu;
 
 export interface Entry {
+  slot: number;
   id: string;
   hash: string;
   name: string;
   /** Kept for the publish guard. */
   examples: string[];
-  vector?: PackedVector | undefined;
 }
 
 /** The skills that a router knows, each in a numbered slot that indexes arrays of scores. */
 export class Catalog {
   readonly keywords = new KeywordIndex();
+  readonly vectors = new VectorIndex();
   readonly entries: (Entry | undefined)[] = [];
+  /** By slot, a hash of the id. It settles ties, which must not go by the order of loading. */
+  readonly lots: number[] = [];
   /** The entries whose vector has not been fetched yet. */
   readonly awaitingVector = new Set<Entry>();
   readonly #slots = new Map<string, number>();
   readonly #freeSlots: number[] = [];
-  readonly #slotsByName = new Map<string, number[]>();
+  /** Nearly every name has one bearer, which is held without a set. */
+  readonly #slotsByName = new Map<string, number | Set<number>>();
 
   get size(): number {
     return this.#slots.size;
@@ -38,44 +43,48 @@ export class Catalog {
     return this.#slots.get(id);
   }
 
-  put(skill: RoutableSkill, writtenExamples: string[] = []): Entry {
+  entryOf(id: string): Entry | undefined {
+    return this.entries[this.#slots.get(id) ?? this.entries.length];
+  }
+
+  /** A skill that is put again keeps its slot, and its vector too if its hash is the same. */
+  put(skill: RoutableSkill, writtenExamples: string[] = []): void {
     const terms = termsOfSkill({ ...skill, examples: [...skill.examples, ...writtenExamples] });
-    const before = this.remove(skill.id);
+    const slot = this.#slots.get(skill.id) ?? this.#freeSlots.pop() ?? this.entries.length;
+    const before = this.entries[slot];
     const entry: Entry = {
-      id: detached(skill.id),
+      slot,
+      id: before?.id ?? detached(skill.id),
       hash: skill.hash,
       name: detached(skill.name),
       examples: skill.examples.map(detached),
-      vector: before?.hash === skill.hash ? before.vector : undefined,
     };
-    const slot = this.#freeSlots.pop() ?? this.entries.length;
+    if (before) this.keywords.remove(slot);
+    if (before?.name !== entry.name) {
+      if (before) this.#forgetNames(before);
+      this.#noteNames(entry);
+    }
+    if (!before || this.awaitingVector.delete(before) || before.hash !== entry.hash) {
+      this.vectors.delete(slot);
+      this.awaitingVector.add(entry);
+    }
     this.entries[slot] = entry;
+    this.lots[slot] = termOf(entry.id);
     this.#slots.set(entry.id, slot);
     this.keywords.add(slot, terms);
-    if (!entry.vector) this.awaitingVector.add(entry);
-    for (const name of namesOf(entry)) {
-      const slots = this.#slotsByName.get(name);
-      if (slots) slots.push(slot);
-      else this.#slotsByName.set(name, [slot]);
-    }
-    return entry;
   }
 
-  remove(id: string): Entry | undefined {
+  remove(id: string): void {
     const slot = this.#slots.get(id);
-    if (slot === undefined) return undefined;
+    if (slot === undefined) return;
     const entry = this.entries[slot]!;
     this.entries[slot] = undefined;
     this.#slots.delete(id);
     this.#freeSlots.push(slot);
     this.keywords.remove(slot);
+    this.vectors.delete(slot);
     this.awaitingVector.delete(entry);
-    for (const name of namesOf(entry)) {
-      const slots = this.#slotsByName.get(name)!;
-      slots.splice(slots.indexOf(slot), 1);
-      if (slots.length === 0) this.#slotsByName.delete(name);
-    }
-    return entry;
+    this.#forgetNames(entry);
   }
 
   /** For each name or id that the request spells out, the slots of the skills that bear it. */
@@ -86,15 +95,38 @@ export class Catalog {
       ...Array.from(query.matchAll(CALLED), (match) => match.slice(1).join('')),
     ];
     return [...new Set(names.map((name) => name.toLowerCase()))]
-      .map((name) => this.#slotsByName.get(name))
-      .filter((slots) => slots !== undefined);
+      .map((name) => this.#bearersOf(name))
+      .filter((slots) => slots.length > 0);
   }
 
   /** Case must agree in camel case, or every mention of GitHub would call for a skill named "github". */
   #looksLikeName(word: string): boolean {
     if (JOINED.test(word)) return true;
-    const slots = CAMEL_CASE.test(word) ? this.#slotsByName.get(word.toLowerCase()) : undefined;
-    return slots?.some((slot) => this.entries[slot]!.name === word) ?? false;
+    return (
+      CAMEL_CASE.test(word) &&
+      this.#bearersOf(word.toLowerCase()).some((slot) => this.entries[slot]!.name === word)
+    );
+  }
+
+  #bearersOf(name: string): number[] {
+    const slots = this.#slotsByName.get(name) ?? [];
+    return typeof slots === 'number' ? [slots] : [...slots];
+  }
+
+  #noteNames(entry: Entry): void {
+    for (const name of namesOf(entry)) {
+      const others = this.#slotsByName.get(name);
+      const slots = typeof others === 'number' ? new Set([others]) : others;
+      this.#slotsByName.set(name, slots?.add(entry.slot) ?? entry.slot);
+    }
+  }
+
+  #forgetNames(entry: Entry): void {
+    for (const name of namesOf(entry)) {
+      const slots = this.#slotsByName.get(name)!;
+      if (typeof slots === 'number' || slots.size === 1) this.#slotsByName.delete(name);
+      else slots.delete(entry.slot);
+    }
   }
 }
 

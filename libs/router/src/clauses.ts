@@ -1,4 +1,4 @@
-import { wordsOf } from './terms.js';
+import { readWords } from './words.js';
 
 const BOUNDARY = new RegExp(
   [
@@ -12,10 +12,9 @@ const MOST_CLAUSES = 12;
 
 /** The parts of a request that may each ask for a different skill. Empty if there is only one. */
 export function clausesOf(query: string): string[] {
-  const clauses = query
-    .split(BOUNDARY)
-    .map((clause) => clause.trim())
-    .filter((clause) => wordsOf(clause).length >= 2);
+  const pieces = query.split(BOUNDARY);
+  if (pieces.length === 1) return [];
+  const clauses = pieces.map((piece) => piece.trim()).filter((piece) => readWords(piece).length >= 2);
   // A long request puts what it asks for at its start or its end.
   clauses.splice(MOST_CLAUSES / 2, clauses.length - MOST_CLAUSES);
   return clauses.length > 1 ? clauses : [];

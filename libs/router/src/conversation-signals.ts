@@ -1,8 +1,8 @@
 import type { Catalog } from './catalog.js';
-import { termsOfQuery, type Terms } from './query-terms.js';
+import { termsOfQuery } from './query-terms.js';
 import type { Shortlist } from './shortlist.js';
 import { FIELDS } from './skill-terms.js';
-import { isWord } from './terms.js';
+import type { Terms } from './terms.js';
 import type { Features } from './network.js';
 import type { HistoryMessage } from './types.js';
 
@@ -36,34 +36,32 @@ export function conversationSignals(
   const earlier = shortlist.byTerms(5, fadingWords(asked.slice(0, 3)));
   const reply = shortlist.byTerms(3, fadingWords(replies.slice(0, 1)));
 
+  const replyAsks = /[?？]/.test(replies[0]?.content ?? '') ? 1 : 0;
+
   return (slot) => ({
     inConversation: 1,
     skillsWereUsed: latest.length > 0 ? 1 : 0,
     lastTurnUsedSkills: usedByTurn[0]?.length ? 1 : 0,
     turnsOnSubject: latest.length > 0 ? Math.log1p(turnsRunning < 0 ? usedByTurn.length : turnsRunning) : 0,
-    replyAsks: /[?？]/.test(replies[0]?.content ?? '') ? 1 : 0,
+    replyAsks,
     usedLast: latest.includes(slot) ? 1 / latest.length : 0,
     usedEarlier: !latest.includes(slot) && usedByTurn.some((slots) => slots.includes(slot)) ? 1 : 0,
-    likeUsedLast: latest.includes(slot) ? 0 : kin.scores[slot]! / (kin.best || 1),
-    earlierMessages: earlier.scores[slot]! / (earlier.best + 0.3),
-    lastReply: reply.scores[slot]! / (reply.best + 0.3),
+    likeUsedLast: latest.includes(slot) ? 0 : kin.scoreOf(slot) / (kin.best || 1),
+    earlierMessages: earlier.scoreOf(slot) / (earlier.best + 0.3),
+    lastReply: reply.scoreOf(slot) / (reply.best + 0.3),
   });
 }
 
 /** Finds a skill's siblings, such as the one that books what it searched for. */
 function describingWords(slots: number[], catalog: Catalog): Terms {
-  const words: [string, number][] = [];
+  const words: Terms = new Map();
+  const describing = FIELDS.name.bit | FIELDS.description.bit | FIELDS.parameters.bit;
   for (const slot of slots) {
-    catalog.keywords.forEachTerm(
-      slot,
-      FIELDS.name.bit | FIELDS.description.bit | FIELDS.parameters.bit,
-      (term) => {
-        if (isWord(term)) words.push([term, 1]);
-      },
-    );
+    catalog.keywords.forEachWord(slot, (id, fields) => {
+      if (fields & describing) words.set(catalog.keywords.termAt(id), 1);
+    });
   }
-  // Sorted, since the order of a sum of floats must not depend on the order of loading.
-  return new Map(words.sort(([a], [b]) => (a < b ? -1 : 1)));
+  return words;
 }
 
 function fadingWords(latestFirst: HistoryMessage[]): Terms {

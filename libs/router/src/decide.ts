@@ -13,7 +13,8 @@ export interface Judges {
 }
 export type Weights = Record<Evidence['mode'], Judges>;
 
-export interface Scored extends Candidate {
+export interface Scored {
+  candidate: Candidate;
   score: number;
 }
 
@@ -27,49 +28,54 @@ const CERTAIN = 0.99;
 export function rankCandidates({ candidates }: Evidence, rank: Network): Scored[] {
   return candidates
     .map((candidate) => ({
-      ...candidate,
+      candidate,
       score: score(rank, candidate.features) + 10 * Math.log(1e-3 + trust(candidate)),
     }))
-    .sort((a, b) => b.score - a.score || (a.id < b.id ? -1 : 1));
+    .sort((a, b) => b.score - a.score || (a.candidate.id < b.candidate.id ? -1 : 1));
 }
 
-export function gateFeatures(evidence: Evidence, best: Scored): Features {
-  return {
-    ...best.features,
+export function gateFeatures(evidence: Evidence, best: Scored): Features[] {
+  const ofRequest = {
     catalogSize: Math.log10(evidence.catalogSize) / 2,
     chattiness: 2 * evidence.chattiness,
   };
+  return [...best.candidate.features, ofRequest];
 }
 
 /** For each runner-up, how far it answers a part of the request that the skills above it do not. */
-export function extraFeatures(scored: Scored[]): Features[] {
-  const best = scored[0]!;
-  const answered = new Set(best.matched.keys());
-  const bestWorth = [...best.matched.values()].reduce((sum, worth) => sum + worth, 0.5);
+export function extraFeatures(scored: Scored[]): Features[][] {
+  const { candidate: best, score: bestScore } = scored[0]!;
+  const answered = new Set(best.matched);
+  const bestWorth = best.matched.reduce((sum, { worth }) => sum + worth, 0.5);
   const clauseLeads = [...best.byClause];
-  return scored.slice(1, DEEPEST_EXTRA_INTENT).map(({ features, matched, byClause, score }, at) => {
-    let fresh = 0;
-    let apart = 0;
-    let all = 0.1;
-    for (const [word, worth] of matched) {
-      all += worth;
-      if (!best.matched.has(word)) apart += worth;
-      if (!answered.has(word)) fresh += worth;
-      answered.add(word);
-    }
-    const clauseGain = Math.max(0, ...byClause.map((share, clause) => share - clauseLeads[clause]!));
-    byClause.forEach((share, clause) => (clauseLeads[clause] = Math.max(clauseLeads[clause]!, share)));
-    return {
-      ...features,
-      behind: Math.min(best.score - score, 12) / 4,
-      place: Math.log(at + 1) / 2,
-      clauses: Math.log1p(byClause.length) / 2,
-      clauseGain,
-      freshWords: Math.min(fresh / bestWorth, 2),
-      freshShare: fresh / all,
-      shareApart: apart / all,
-    };
-  });
+  return scored
+    .slice(1, DEEPEST_EXTRA_INTENT)
+    .map(({ candidate: { features, matched, byClause }, score }, at) => {
+      let fresh = 0;
+      let apart = 0;
+      let all = 0.1;
+      for (const word of matched) {
+        all += word.worth;
+        if (!best.matched.includes(word)) apart += word.worth;
+        if (!answered.has(word)) fresh += word.worth;
+        answered.add(word);
+      }
+      let clauseGain = 0;
+      byClause.forEach((share, clause) => {
+        clauseGain = Math.max(clauseGain, share - clauseLeads[clause]!);
+        clauseLeads[clause] = Math.max(clauseLeads[clause]!, share);
+      });
+      const beside = {
+        behind: Math.min(bestScore - score, 12) / 4,
+        place: Math.log(at + 1) / 2,
+        clauses: Math.log1p(byClause.length) / 2,
+        clauseGain,
+        freshWords: Math.min(fresh / bestWorth, 2),
+        freshShare: fresh / all,
+        shareApart: apart / all,
+      };
+      return [...features, beside];
+    });
 }
 
 export function decide(
@@ -83,15 +89,15 @@ export function decide(
   if (!best) return { ranked: [], selected: [] };
 
   // The gate was fitted on whole sentences. It underrates a few bare words, even if the skill has them all.
-  const plainMatch = best.features.wordsDescribed! * (1 - evidence.chattiness);
+  const plainMatch = best.candidate.described * (1 - evidence.chattiness);
   const applies = evidence.smallTalk
     ? 0
     : Math.max(probability(gate, gateFeatures(evidence, best)), plainMatch);
   const neededToo = extraFeatures(scored).map((features) => probability(extra, features));
   // Of several skills with one name, the best takes the mention.
-  const named = evidence.named.map((ids) => scored.find(({ id }) => ids.includes(id)));
-  const judged = scored.map((candidate, at) => {
-    const asRival = Math.exp(RIVAL_DISCOUNT * (candidate.score - best.score));
+  const named = evidence.named.map((ids) => scored.find(({ candidate }) => ids.has(candidate.id))?.candidate);
+  const judged = scored.map(({ candidate, score }, at) => {
+    const asRival = Math.exp(RIVAL_DISCOUNT * (score - best.score));
     const asExtra = neededToo[at - 1] ?? 0;
     const certain = named.includes(candidate) || (candidate.confirmed && !evidence.smallTalk);
     const share = Math.max(asRival, Math.sqrt(asExtra)) * trust(candidate);

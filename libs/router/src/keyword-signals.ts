@@ -1,103 +1,93 @@
 import type { Catalog } from './catalog.js';
+import { exactScores } from './keyword-search.js';
 import type { Features } from './network.js';
-import { massOf, termsOfQuery, type QueryTerms } from './query-terms.js';
+import { termsOfQuery, type QueryTerms } from './query-terms.js';
 import type { Shortlist, Signal } from './shortlist.js';
-import { FIELDS } from './skill-terms.js';
-import { isUnspaced, isWord } from './terms.js';
+import { askedIn, heldBy, type Asked } from './shared-words.js';
 
-const { name, description, keywords, examples, parameters, values, body } = FIELDS;
-/** The fields in which an author says what a skill is for. */
-const DESCRIBING = name.bit | description.bit | keywords.bit | examples.bit;
 /** Added to a best score before dividing by it, so that the best of a bad lot does not look good. */
 const WEAK = 0.2;
+/** For the request as a whole: the postings to read, and the leaders to score exactly. */
+const BUDGET = 8000;
+const POOL = 48;
+/** Places in a skill's exact scores. */
+const [WORDS, GRAMS, PHRASES, FIRST_CLAUSE] = [0, 1, 2, 3];
 
 export interface KeywordMatch {
   features: Features;
-  /** The request's words that describe the skill, each with its worth. */
-  matched: Map<string, number>;
+  /** The request's words that describe the skill. */
+  matched: Asked[];
+  /** Their share of its plain words. */
+  described: number;
   /** For each clause, its score against the best for that clause. */
   byClause: number[];
 }
 
 export function keywordSignals(
-  terms: QueryTerms,
-  clauses: string[],
-  catalog: Catalog,
+  { terms, clauses, limit }: { terms: QueryTerms; clauses: string[]; limit: number },
+  { keywords: index }: Catalog,
   shortlist: Shortlist,
 ): { overall: Signal; matchOf: (slot: number) => KeywordMatch } {
-  const index = catalog.keywords;
-  const words = shortlist.byTerms(0, terms.words);
-  const grams = shortlist.byTerms(5, terms.grams);
-  const phrases = shortlist.byTerms(3, terms.phrases);
-  const sum = new Float32Array(words.scores.length);
-  for (let slot = 0; slot < sum.length; slot++) sum[slot] = words.scores[slot]! + grams.scores[slot]!;
-  const overall = shortlist.byScores(30, sum);
-  const parts = clauses.map(termsOfQuery).map((clause) => shortlist.byTerms(4, clause.words, clause.grams));
-  const bestPart = Math.max(0, ...parts.map(({ best }) => best));
-  const mass = massOf(terms.words, index) + WEAK;
-  const worths = [...terms.words].map(([word, weight]) => [word, weight * index.rarity(word)] as const);
-  // Most pairs of characters straddle two words, and no skill could be expected to hold them.
-  const plain = [...terms.words.keys()].filter((word) =>
-    isUnspaced(word) ? word.length === 1 : !/^\d/.test(word),
-  );
+  const whole = [index.seek(terms.words), index.seek(terms.grams), index.seek(terms.phrases)];
+  const byClause = clauses
+    .map(termsOfQuery)
+    .map(({ words, grams }) => index.seek(words).concat(index.seek(grams)));
+  const scoresOf = exactScores(index, [...whole, ...byClause]);
+
+  const leaders = shortlist.leadersFor(Math.max(POOL, limit), whole[WORDS]!.concat(whole[GRAMS]!), BUDGET);
+  const pool = new Set(leaders.slice(0, POOL));
+  for (const slot of shortlist.leadersFor(4, whole[PHRASES]!)) pool.add(slot);
+  for (const sought of byClause) for (const slot of shortlist.leadersFor(8, sought)) pool.add(slot);
+  const pick = (count: number, list: number): number =>
+    shortlist.pick(count, pool, (slot) => scoresOf(slot)[list]!).best;
+  const best = { words: pick(0, WORDS), grams: pick(5, GRAMS), phrases: pick(3, PHRASES) };
+  const overall = shortlist.pick(30, pool, (slot) => scoresOf(slot)[WORDS]! + scoresOf(slot)[GRAMS]!);
+  const bestOfClause = clauses.map((_, at) => pick(4, FIRST_CLAUSE + at));
+
+  const bestPart = Math.max(0, ...bestOfClause) + WEAK;
+  const mass = index.massOf(terms.words) + WEAK;
+  const scale = 2 * best.words + WEAK;
+  const { asked, plainWords } = askedIn(terms, index);
 
   function matchOf(slot: number): KeywordMatch {
-    const held = worths
-      .map(([word, worth]) => ({ word, worth, fields: index.fieldsOf(slot, word) }))
-      .filter(({ fields }) => fields);
-    const worthIn = (bits: number, unless = 0) =>
-      held.reduce((total, { worth, fields }) => total + (fields & bits && !(fields & unless) ? worth : 0), 0);
-    const scale = 2 * words.best + WEAK;
-    const matched = new Map(
-      held.filter(({ fields }) => fields & DESCRIBING).map(({ word, worth }) => [word, worth]),
-    );
-    const byClause = parts.map(({ scores, best }) => scores[slot]! / (best + WEAK));
-    const ofWhole = sum[slot]! / (overall.best + WEAK);
+    const scores = scoresOf(slot);
+    const sum = scores[WORDS]! + scores[GRAMS]!;
+    const held = heldBy(slot, asked, index);
+    const ofWhole = sum / (overall.best + WEAK);
+    const ofClauses = scores.slice(FIRST_CLAUSE);
+    const byClause = ofClauses.map((score, at) => score / (bestOfClause[at]! + WEAK));
+    const described = held.plainWords / (plainWords + 0.5);
+    const parted = ofClauses.length > 0;
     const features = {
-      words: words.scores[slot]! / (words.best + WEAK),
-      grams: grams.scores[slot]! / (grams.best + WEAK),
-      phrases: phrases.scores[slot]! / (phrases.best + 2 * WEAK),
-      strength: Math.log1p(sum[slot]!),
+      words: scores[WORDS]! / (best.words + WEAK),
+      grams: scores[GRAMS]! / (best.grams + WEAK),
+      phrases: scores[PHRASES]! / (best.phrases + 2 * WEAK),
+      strength: Math.log1p(sum),
       bestStrength: Math.log1p(overall.best),
-      shareOfRequest: sum[slot]! / mass,
+      shareOfRequest: sum / mass,
       requestLength: Math.log1p(mass) / 2,
-      inName: worthIn(name.bit | keywords.bit) / scale,
-      inDescription: worthIn(DESCRIBING) / scale,
-      onlyInParameters: worthIn(parameters.bit, DESCRIBING) / scale,
-      inValues: worthIn(values.bit) / scale,
-      onlyInBody: worthIn(body.bit, DESCRIBING) / mass,
-      wordsDescribed: plain.filter((word) => matched.has(word)).length / (plain.length + 0.5),
-      inExamples: worthIn(examples.bit | keywords.bit) / mass,
-      rarestMatch: Math.max(0, ...matched.values()),
-      ...coverage(slot),
-      bestClause: parts.length
-        ? Math.max(...parts.map(({ scores }) => scores[slot]!)) / (bestPart + WEAK)
-        : ofWhole,
-      winsClause: parts.length ? Math.max(...byClause) : ofWhole,
-      firstClause: parts[0] ? parts[0].scores[slot]! / (bestPart + WEAK) : ofWhole,
-      lastClause: parts[0] ? parts.at(-1)!.scores[slot]! / (bestPart + WEAK) : ofWhole,
+      inName: held.inName / scale,
+      inDescription: held.inDescription / scale,
+      onlyInParameters: held.onlyInParameters / scale,
+      inValues: held.inValues / scale,
+      onlyInBody: held.onlyInBody / mass,
+      wordsDescribed: described,
+      inExamples: held.inExamples / mass,
+      rarestMatch: held.rarest,
+      // How much of what the skill says of itself the request repeats: this tells near twins apart.
+      nameCovered: held.nameFound / (held.name + 0.1),
+      descriptionCovered: held.descriptionFound / (held.description + 0.5),
+      bestClause: parted ? highest(ofClauses) / bestPart : ofWhole,
+      winsClause: parted ? highest(byClause) : ofWhole,
+      firstClause: parted ? ofClauses[0]! / bestPart : ofWhole,
+      lastClause: parted ? ofClauses.at(-1)! / bestPart : ofWhole,
     };
-    return { features, matched, byClause };
+    return { features, matched: held.matched, described, byClause };
   }
 
-  /** How much of what the skill says of itself the request repeats: this tells near twins apart. */
-  function coverage(slot: number): Features {
-    const sums = { name: 0, nameFound: 0, description: 0, descriptionFound: 0 };
-    index.forEachTerm(slot, name.bit | description.bit, (term, fields, rarity) => {
-      if (!isWord(term)) return;
-      // Whole numbers add up the same in any order.
-      const worth = Math.round(rarity * 1000);
-      const found = terms.words.has(term) ? worth : 0;
-      if (fields & name.bit) sums.name += worth;
-      if (fields & name.bit) sums.nameFound += found;
-      if (fields & description.bit) sums.description += worth;
-      if (fields & description.bit) sums.descriptionFound += found;
-    });
-    return {
-      nameCovered: sums.nameFound / (sums.name + 100),
-      descriptionCovered: sums.descriptionFound / (sums.description + 500),
-    };
-  }
+  return { overall: { ...overall, leaders }, matchOf };
+}
 
-  return { overall, matchOf };
+function highest(scores: number[]): number {
+  return scores.reduce((a, b) => Math.max(a, b));
 }

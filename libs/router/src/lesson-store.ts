@@ -7,13 +7,15 @@ export interface LessonRecord extends Lesson {
   user: string;
 }
 
-const PAGE = 1000;
+const PAGE = 100;
+/** SQLite writes on the thread that serves turns, so unhurried lessons share one transaction in this time. */
+const GATHER_MS = 250;
 const MIGRATIONS = [
   `CREATE TABLE routing_lessons (
      number SERIAL PRIMARY KEY,
      team TEXT NOT NULL, "user" TEXT NOT NULL, query TEXT NOT NULL, expected TEXT NOT NULL, rejected TEXT NOT NULL);
    CREATE INDEX routing_lessons_by_team ON routing_lessons (team, number);
-   CREATE INDEX routing_lessons_by_user ON routing_lessons (team, "user");
+   CREATE INDEX routing_lessons_by_user ON routing_lessons (team, "user", substr(query, 1, 60));
    CREATE TABLE written_examples (hash TEXT PRIMARY KEY, examples TEXT NOT NULL)`,
 ];
 
@@ -21,24 +23,32 @@ type LessonRow = Record<'team' | 'user' | 'query' | 'expected' | 'rejected', str
 
 /** The durable side of learning. A planner replays it at start, then follows it by a cursor. */
 export class LessonStore {
+  /** How often this process has erased a user's lessons. */
+  erasures = 0;
   readonly #db: Database;
   readonly #unwritten: LessonRecord[] = [];
   #nextWrite = Promise.resolve();
+  #hurry = (): void => {};
 
   constructor(databases: Databases) {
     this.#db = databases.open('lessons', MIGRATIONS);
   }
 
   /** A team's oldest lessons go when it has more than a router would keep. */
-  add(lesson: LessonRecord): Promise<void> {
+  add(lesson: LessonRecord, { unhurried = false } = {}): Promise<void> {
     // Writers take turns, so that numbers are committed in order and no cursor passes one that is not.
     // Lessons that come meanwhile share the next turn.
     if (this.#unwritten.push(lesson) === 1) {
-      this.#nextWrite = this.#written().then(() => {
+      const gathered = new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, GATHER_MS);
+        this.#hurry = () => resolve(clearTimeout(timer));
+      });
+      this.#nextWrite = Promise.allSettled([this.#nextWrite, gathered]).then(() => {
         const lessons = this.#unwritten.splice(0);
         return this.#db.transaction((sql) => write(sql, lessons), { lock: 'add' });
       });
     }
+    if (!unhurried || this.#db.dialect !== 'sqlite') this.#hurry();
     return this.#nextWrite;
   }
 
@@ -64,9 +74,8 @@ export class LessonStore {
   async erase({ team, user }: { team: string; user: string }): Promise<void> {
     await this.#written();
     await this.#db.transaction((sql) => remove(sql, team, user), { lock: 'add' });
-    if (this.#db.dialect !== 'sqlite') return;
-    await this.#db.run('VACUUM');
-    await this.#db.all('PRAGMA wal_checkpoint(TRUNCATE)');
+    this.erasures++;
+    await this.#db.scrub();
   }
 
   /** Keeps the example requests that a model wrote for the skill with this content hash. */
@@ -94,6 +103,7 @@ export class LessonStore {
   }
 
   #written(): Promise<void> {
+    this.#hurry();
     return this.#nextWrite.catch(() => {}); // Those who added were told.
   }
 }
@@ -123,8 +133,10 @@ async function write(sql: Sql, lessons: LessonRecord[]): Promise<void> {
     ];
     // A request that is repeated every minute must not push out all the others.
     await sql.run(
-      'DELETE FROM routing_lessons WHERE team = ? AND "user" = ? AND query = ? AND expected = ? AND rejected = ?',
+      `DELETE FROM routing_lessons WHERE team = ? AND "user" = ? AND query = ? AND expected = ? AND rejected = ?
+         AND substr(query, 1, 60) = substr(?, 1, 60)`,
       ...row,
+      query,
     );
     await sql.run(
       'INSERT INTO routing_lessons (team, "user", query, expected, rejected) VALUES (?, ?, ?, ?, ?)',

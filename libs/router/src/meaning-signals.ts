@@ -1,33 +1,46 @@
 import type { Catalog } from './catalog.js';
 import type { QueryMeaning } from './meanings.js';
 import type { Features } from './network.js';
-import { MOST_FOR_EXACT_SEARCH, type Shortlist, type Signal } from './shortlist.js';
+import type { Shortlist, Signal } from './shortlist.js';
 
 /** The usual cosine between a request and the skill that it needs. */
 const TYPICAL_MATCH = 0.45;
+/** The skills that get an exact cosine with the request, and with each clause. */
+const COMPARED = 400;
+const COMPARED_WITH_A_CLAUSE = 100;
+/** In a larger catalog, clauses only rescore the shortlist and bring nothing to it. */
+const MOST_SEARCHED_BY_CLAUSE = 5000;
 
 /** Call it last, when the shortlist is otherwise complete. Undefined if no skill on it has a vector. */
 export function meaningSignals(
-  meaning: QueryMeaning,
+  { meaning, limit }: { meaning: QueryMeaning; limit: number },
   byKeywords: Signal,
   catalog: Catalog,
   shortlist: Shortlist,
-): { overall: Signal; featuresOf: (slot: number) => Features } | undefined {
-  const overall = shortlist.byMeaning(20, meaning.whole);
-  const vectors = meaning.clauses.filter((vector) => vector !== undefined);
-  // In a large catalog, clauses only rescore the shortlist and bring nothing to it.
-  const among = catalog.size > MOST_FOR_EXACT_SEARCH ? [...shortlist.slots] : undefined;
-  const clauses = vectors.map((vector) => shortlist.byMeaning(3, vector, among));
+): { leaders: number[]; featuresOf: (slot: number) => Features } | undefined {
+  function nearest(count: number, vector: Float32Array, found: number[]): Signal {
+    const cosines = new Map<number, number>();
+    const cosineOf = (slot: number): number => {
+      if (!cosines.has(slot)) cosines.set(slot, catalog.vectors.cosine(vector, slot));
+      return cosines.get(slot)!;
+    };
+    return shortlist.pick(count, new Set([...found, ...shortlist.slots]), cosineOf);
+  }
+  const found = shortlist.near(Math.max(COMPARED, limit), meaning.whole);
+  const overall = nearest(20, meaning.whole, found);
+  const searched = shortlist.exact || catalog.size <= MOST_SEARCHED_BY_CLAUSE;
+  const clauses = meaning.clauses
+    .filter((vector) => vector !== undefined)
+    .map((vector) => nearest(3, vector, searched ? shortlist.near(COMPARED_WITH_A_CLAUSE, vector) : []));
   const parts = clauses.length > 0 ? clauses : [overall];
   const bestPart = Math.max(...parts.map(({ best }) => best));
 
-  const cosines = (slot: number) => overall.scores[slot]!;
-  if ([...shortlist.slots].every((slot) => Number.isNaN(cosines(slot)))) return undefined;
+  if ([...shortlist.slots].every((slot) => Number.isNaN(overall.scoreOf(slot)))) return undefined;
 
   function featuresOf(slot: number): Features {
-    const [whole, ...byPart] = Number.isNaN(cosines(slot))
+    const [whole, ...byPart] = Number.isNaN(overall.scoreOf(slot))
       ? presumed(slot)
-      : [overall, ...parts].map(({ scores }) => scores[slot]!);
+      : [overall, ...parts].map(({ scoreOf }) => scoreOf(slot));
     return {
       meaning: 2 * whole!,
       meaningGap: 4 * (whole! - overall.best),
@@ -40,9 +53,9 @@ export function meaningSignals(
 
   /** A skill that has no vector yet is taken to be as close in meaning as it is in keywords. */
   function presumed(slot: number): number[] {
-    const share = byKeywords.scores[slot]! / (byKeywords.best + 0.2);
+    const share = byKeywords.scoreOf(slot) / (byKeywords.best + 0.2);
     return [overall, ...parts].map(({ best }) => share * Math.max(best, TYPICAL_MATCH));
   }
 
-  return { overall, featuresOf };
+  return { leaders: shortlist.rank(limit, found, overall.scoreOf), featuresOf };
 }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { normalize, type Vectors } from '@hermes/embeddings';
-import type { Entry } from './catalog.js';
+import type { Catalog, Entry } from './catalog.js';
 import { cosine, pack, type PackedVector } from './packed-vector.js';
 import { ASSORTED_REQUESTS, IDLE_CHAT } from './reference-texts.js';
 import type { Remembered } from './team-lessons.js';
@@ -64,10 +64,14 @@ export class Meanings {
     }
   }
 
-  /** Gives entries the vectors that the store has for them, and takes those entries out of `awaiting`. */
-  async loadSkills(awaiting: Set<Entry>, signal?: AbortSignal): Promise<void> {
+  /** Gives the skills that await a vector the one that the store has for them. */
+  async loadSkills(
+    wanted: Entry[],
+    { awaitingVector: awaiting, vectors }: Catalog,
+    signal?: AbortSignal,
+  ): Promise<void> {
     const { embedder, store } = this.#options;
-    for (const entries of batches([...awaiting])) {
+    for (const entries of batches(wanted)) {
       // A local store answers at once, and a long load would leave no gap for requests.
       await setImmediate(undefined, { signal });
       const stored = await store.get(
@@ -78,15 +82,15 @@ export class Meanings {
       const { centres } = await this.#loadReference(signal);
       for (const entry of entries) {
         const vector = stored.get(entry.hash);
-        if (!vector) continue;
-        entry.vector = packCentred(vector, centres.skill);
-        awaiting.delete(entry);
+        // An entry that has stopped waiting meanwhile may have lost its slot to another.
+        const direction = vector && awaiting.delete(entry) && centred(vector, centres.skill);
+        if (direction) vectors.set(entry.slot, direction);
       }
     }
   }
 
   noteLessons(added: Remembered | undefined, dropped: Remembered[]): void {
-    if (added) this.#lessonsAwaited.set(added.key, added);
+    if (added && !added.vector) this.#lessonsAwaited.set(added.key, added);
     if (added) this.#lessonsDropped.delete(added.key);
     for (const { key } of dropped) {
       this.#lessonsAwaited.delete(key);
@@ -167,7 +171,9 @@ function meanOf(vectors: Float32Array[]): Float32Array {
 
 function centred(vector: Float32Array, centre: Float32Array): Float32Array | undefined {
   if (vector.length !== centre.length || !isReadable(vector)) return undefined;
-  return normalize(vector.map((value, at) => value - centre[at]!));
+  const direction = new Float32Array(vector.length);
+  for (let at = 0; at < vector.length; at++) direction[at] = vector[at]! - centre[at]!;
+  return normalize(direction);
 }
 
 function packCentred(vector: Float32Array, centre: Float32Array): PackedVector | undefined {

@@ -7,31 +7,40 @@ export interface PackedVector {
 }
 
 export function pack(vector: Float32Array): PackedVector {
-  let scale = 0;
-  for (const value of vector) scale = Math.max(scale, Math.abs(value) / 127);
   const values = new Int8Array(vector.length);
-  for (let at = 0; at < vector.length; at++) values[at] = Math.round(vector[at]! / scale);
   const signs = new Array<number>(Math.ceil(vector.length / 30)).fill(0);
   for (let at = 0; at < vector.length; at++)
     if (vector[at]! > 0) signs[Math.floor(at / 30)]! |= 1 << (at % 30);
-  return { values, scale, signs };
+  return { values, scale: packInto(values, 0, vector), signs };
+}
+
+/** Writes the bytes from `start` on, and returns their scale. */
+export function packInto(values: Int8Array, start: number, vector: Float32Array): number {
+  let scale = 0;
+  for (let at = 0; at < vector.length; at++) scale = Math.max(scale, Math.abs(vector[at]!) / 127);
+  for (let at = 0; at < vector.length; at++) values[start + at] = Math.floor(vector[at]! / scale + 0.5);
+  return scale;
 }
 
 /** A rough and quick stand-in for the cosine, never below 1: the more signs agree, the higher. */
 export function signAgreement({ signs }: PackedVector, other: PackedVector): number {
   let agreeing = 30 * signs.length + 1;
-  for (let at = 0; at < signs.length; at++) {
-    // Counts the set bits, in pairs, then fours, then bytes.
-    let bits = signs[at]! ^ other.signs[at]!;
-    bits -= (bits >>> 1) & 0x55555555;
-    bits = (bits & 0x33333333) + ((bits >>> 2) & 0x33333333);
-    agreeing -= Math.imul((bits + (bits >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
-  }
+  for (let at = 0; at < signs.length; at++) agreeing -= bitsSet(signs[at]! ^ other.signs[at]!);
   return agreeing;
 }
 
+/** Counts in pairs, then fours, then bytes. */
+export function bitsSet(bits: number): number {
+  bits -= (bits >>> 1) & 0x55555555;
+  bits = (bits & 0x33333333) + ((bits >>> 2) & 0x33333333);
+  return Math.imul((bits + (bits >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+}
+
 /** The cosine with the sum of several directions; 0 if there are none. */
-export function cosineWithSum(query: Float32Array, directions: (PackedVector | undefined)[]): number {
+export function cosineWithSum(
+  query: Float32Array,
+  directions: (Omit<PackedVector, 'signs'> | undefined)[],
+): number {
   const sum = new Float32Array(query.length);
   for (const packed of directions) {
     if (packed?.values.length !== query.length) continue;
@@ -48,9 +57,22 @@ export function cosineWithSum(query: Float32Array, directions: (PackedVector | u
 
 /** NaN where there is no vector to compare with. */
 export function cosine(query: Float32Array, packed: PackedVector | undefined): number {
-  if (packed?.values.length !== query.length) return NaN;
-  const { values, scale } = packed;
-  let sum = 0;
-  for (let at = 0; at < query.length; at++) sum += query[at]! * values[at]!;
-  return sum * scale;
+  return packed?.values.length === query.length ? dot(query, packed.values, 0) * packed.scale : NaN;
+}
+
+/** With the bytes from `start` on. Four sums, so that no addition waits for the one before. */
+export function dot(query: Float32Array, values: Int8Array, start: number): number {
+  let a = 0;
+  let b = 0;
+  let c = 0;
+  let d = 0;
+  let at = 0;
+  for (const end = query.length - 3; at < end; at += 4) {
+    a += query[at]! * values[start + at]!;
+    b += query[at + 1]! * values[start + at + 1]!;
+    c += query[at + 2]! * values[start + at + 2]!;
+    d += query[at + 3]! * values[start + at + 3]!;
+  }
+  for (; at < query.length; at++) a += query[at]! * values[start + at]!;
+  return a + b + c + d;
 }

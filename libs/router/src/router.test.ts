@@ -327,13 +327,13 @@ describe('explaining and guarding', () => {
     const router = routerOver();
     const before = await ask(router, 'will it rain in Oslo');
     const rival = skill('oslo-rain', 'Tell whether it will rain in Oslo.');
-    expect(router.examplesLostTo(rival, { team: 'red' })).toEqual([
+    expect(await router.examplesLostTo(rival, { team: 'red' })).toEqual([
       { id: 'weather-forecast', example: 'will it rain in Oslo' },
     ]);
-    expect(router.examplesLostTo(rival, { team: 'red', visible: (id) => id !== 'weather-forecast' })).toEqual(
-      [],
-    );
-    expect(router.examplesLostTo({ ...rival, id: 'weather-forecast' }, { team: 'red' })).toEqual([]);
+    expect(
+      await router.examplesLostTo(rival, { team: 'red', visible: (id) => id !== 'weather-forecast' }),
+    ).toEqual([]);
+    expect(await router.examplesLostTo({ ...rival, id: 'weather-forecast' }, { team: 'red' })).toEqual([]);
     expect(await ask(router, 'will it rain in Oslo')).toEqual(before);
   });
 

@@ -55,14 +55,21 @@ export class Router {
   }
 
   /**
-   * Fetches the stored vectors of skills that lack one, and computes those of new lessons. Returns how many
-   * skills still wait for theirs. It costs nothing when none do, and routing goes on if it throws.
+   * Fetches the stored vectors of those skills that lack one, by default of all, and computes those of new lessons.
+   * Returns how many skills still wait for theirs. It costs nothing when none do, and routing goes on if it throws.
    */
-  async loadVectors(signal?: AbortSignal): Promise<number> {
+  async loadVectors(signal?: AbortSignal, ids?: string[]): Promise<number> {
     if (!this.#meanings) return 0;
-    await this.#meanings.loadSkills(this.#catalog.awaitingVector, signal);
+    const catalog = this.#catalog;
+    const entries = ids?.filter((id) => this.awaitsVector(id)).map((id) => catalog.entryOf(id)!);
+    await this.#meanings.loadSkills(entries ?? [...catalog.awaitingVector], catalog, signal);
     await this.#meanings.loadLessons(signal);
-    return this.#catalog.awaitingVector.size;
+    return catalog.awaitingVector.size;
+  }
+
+  awaitsVector(id: string): boolean {
+    const entry = this.#catalog.entryOf(id);
+    return entry !== undefined && this.#catalog.awaitingVector.has(entry);
   }
 
   async route(request: RouteRequest): Promise<Route> {
@@ -86,7 +93,10 @@ export class Router {
    * The publish guard: the example requests that rank their own skill first now, and would rank `candidate`
    * first instead. It compares by keywords, as the candidate has no vector yet, and leaves the router as it was.
    */
-  examplesLostTo(candidate: RoutableSkill, caller: Pick<RouteRequest, 'team' | 'visible'>): LostExample[] {
+  examplesLostTo(
+    candidate: RoutableSkill,
+    caller: Pick<RouteRequest, 'team' | 'visible'>,
+  ): Promise<LostExample[]> {
     const firstFor = (query: string, visible: (id: string) => boolean) => {
       const sources = {
         catalog: this.#catalog,

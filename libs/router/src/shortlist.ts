@@ -1,87 +1,70 @@
+import { Best } from './best.js';
 import type { Catalog } from './catalog.js';
-import { cosine, pack, signAgreement } from './packed-vector.js';
-import type { Terms } from './query-terms.js';
+import type { Sought } from './keyword-index.js';
+import { exactScores, keywordLeaders } from './keyword-search.js';
+import type { Terms } from './terms.js';
+import type { RouteRequest } from './types.js';
 
-/** In a larger catalog, signs pick the few skills that are worth an exact cosine. */
-export const MOST_FOR_EXACT_SEARCH = 5000;
-const KEPT_BY_SIGNS = 1000;
+/** The postings that a search reads unless told otherwise. In a few thousand skills, that is all of them. */
+const BUDGET = 3000;
 
-/** One way of scoring the catalog for a request. */
+/** One way of scoring skills for a request. */
 export interface Signal {
-  /** By slot. */
-  scores: Float32Array;
+  scoreOf: (slot: number) => number;
   /** The best score of a visible skill; 0 if none scored. */
   best: number;
+  /** Visible slots, best first. */
+  leaders: number[];
 }
 
 /** Gathers the visible skills that any signal puts near its top. Only these are looked at closely. */
 export class Shortlist {
   readonly slots = new Set<number>();
+  readonly isVisible: (slot: number) => boolean;
+  readonly exact: boolean;
   readonly #catalog: Catalog;
-  readonly #visible: ((id: string) => boolean) | undefined;
 
-  constructor(catalog: Catalog, visible?: (id: string) => boolean) {
+  constructor(catalog: Catalog, { visible, exact = false }: Pick<RouteRequest, 'visible' | 'exact'>) {
     this.#catalog = catalog;
-    this.#visible = visible;
+    this.isVisible = visible ? (slot) => visible(catalog.entries[slot]!.id) : () => true;
+    this.exact = exact;
   }
 
   /** Returns whether the skill is there to be seen. */
   add(slot: number | undefined): boolean {
-    if (slot === undefined || !this.#isVisible(slot)) return false;
+    if (slot === undefined || !this.isVisible(slot)) return false;
     this.slots.add(slot);
     return true;
   }
 
-  byTerms(count: number, ...terms: Terms[]): Signal {
-    const scores = new Float32Array(this.#catalog.entries.length);
-    for (const some of terms) this.#catalog.keywords.score(some, scores);
-    return this.byScores(count, scores);
+  /** Adds the best `count` of some visible slots. */
+  pick(count: number, among: Iterable<number>, scoreOf: (slot: number) => number): Signal {
+    const leaders = this.rank(Math.max(count, 1), among, scoreOf);
+    if (count > 0) for (const slot of leaders) this.slots.add(slot);
+    return { scoreOf, best: leaders.length > 0 ? scoreOf(leaders[0]!) : 0, leaders };
   }
 
-  /** Scores `slots` alone if given. A skill with no vector, or left out, scores NaN. */
-  byMeaning(count: number, vector: Float32Array, slots?: Iterable<number>): Signal {
-    const { entries } = this.#catalog;
-    const scores = new Float32Array(entries.length).fill(NaN);
-    for (const slot of slots ?? this.#worthComparing(vector))
-      scores[slot] = cosine(vector, entries[slot]?.vector);
-    return this.byScores(count, scores);
+  rank(count: number, among: Iterable<number>, scoreOf: (slot: number) => number): number[] {
+    const best = new Best(count, this.#catalog.lots);
+    for (const slot of among) best.offer(slot, scoreOf(slot));
+    return best.drain();
   }
 
-  byScores(count: number, scores: Float32Array): Signal {
-    const top = this.top(Math.max(count, 1), scores);
-    for (const slot of top.slice(0, count)) this.slots.add(slot);
-    return { scores, best: scores[top[0] ?? -1] ?? 0 };
+  /** Adds the best `count` for these terms. */
+  byTerms(count: number, terms: Terms): Signal {
+    const sought = this.#catalog.keywords.seek(terms);
+    const scoresOf = exactScores(this.#catalog.keywords, [sought]);
+    return this.pick(count, this.leadersFor(2 * count, sought), (slot) => scoresOf(slot)[0]!);
   }
 
-  /** The best visible slots with a score above 0, in one pass. Ties go by id, never by slot. */
-  top(count: number, scores: Float32Array): number[] {
-    const { entries } = this.#catalog;
-    const order = (a: number, b: number) =>
-      scores[b]! - scores[a]! || (entries[a]!.id < entries[b]!.id ? -1 : 1);
-    const kept: number[] = [];
-    let floor = Number.MIN_VALUE;
-    for (let slot = 0; slot < scores.length; slot++) {
-      if (!(scores[slot]! >= floor) || !this.#isVisible(slot)) continue;
-      if (kept.push(slot) < 2 * count) continue;
-      kept.sort(order).length = count;
-      floor = scores[kept[count - 1]!]!;
-    }
-    return kept.sort(order).slice(0, count);
+  /** Visible slots that are likely to score best for the terms. It adds none. */
+  leadersFor(count: number, sought: Sought[], budget = BUDGET): number[] {
+    const { isVisible, exact } = this;
+    return keywordLeaders(this.#catalog, sought, { count, budget: exact ? Infinity : budget, isVisible });
   }
 
-  #worthComparing(vector: Float32Array): Iterable<number> {
-    const { entries, size } = this.#catalog;
-    if (size <= MOST_FOR_EXACT_SEARCH) return entries.keys();
-    const packed = pack(vector);
-    const agreement = new Float32Array(entries.length);
-    for (let slot = 0; slot < entries.length; slot++) {
-      const other = entries[slot]?.vector;
-      if (other) agreement[slot] = signAgreement(packed, other);
-    }
-    return [...this.top(KEPT_BY_SIGNS, agreement), ...this.slots];
-  }
-
-  #isVisible(slot: number): boolean {
-    return this.#visible?.(this.#catalog.entries[slot]!.id) ?? true;
+  /** Visible slots among which the nearest in meaning are likely to be, about `count` of them. It adds none. */
+  near(count: number, vector: Float32Array): number[] {
+    return this.#catalog.vectors.near(vector, this.exact ? Infinity : count, this.isVisible);
   }
 }

@@ -1,5 +1,6 @@
-import { gramsOf, phrasesOf, wordsOf } from './terms.js';
+import type { Term } from './terms.js';
 import type { RoutableSkill } from './types.js';
+import { phrasesOf, readWords } from './words.js';
 
 /**
  * BM25F (Robertson, Zaragoza and Taylor, 2004), with a fixed usual length for each field in place
@@ -28,9 +29,9 @@ export interface SkillTerm {
   fields: number;
 }
 
-export function termsOfSkill(skill: RoutableSkill): Map<string, SkillTerm> {
-  const terms = new Map<string, SkillTerm>();
-  function count(term: string, weight: number, bit: number): void {
+export function termsOfSkill(skill: RoutableSkill): Map<Term, SkillTerm> {
+  const terms = new Map<Term, SkillTerm>();
+  function count(term: Term, weight: number, bit: number): void {
     const entry = terms.get(term);
     if (!entry) return void terms.set(term, { weight, fields: bit });
     entry.weight += weight;
@@ -38,12 +39,13 @@ export function termsOfSkill(skill: RoutableSkill): Map<string, SkillTerm> {
   }
 
   for (const [field, text] of Object.entries(textsOf(skill))) {
+    if (!text) continue;
     const { bit, weight, usualLength, lengthEffect, grams } = FIELDS[field as Field];
-    const words = wordsOf(text.slice(0, LONGEST_FIELD));
+    const words = readWords(text.slice(0, LONGEST_FIELD));
     const each = weight / (1 - lengthEffect + (lengthEffect * words.length) / usualLength);
     for (const word of words) {
-      count(word, each, bit);
-      if (grams) for (const gram of gramsOf(word)) count(gram, each, bit);
+      count(word.term, each, bit);
+      if (grams) for (const gram of word.grams) count(gram, each, bit);
     }
     if (grams || field === 'examples') for (const phrase of phrasesOf(words)) count(phrase, each, bit);
   }
@@ -52,7 +54,7 @@ export function termsOfSkill(skill: RoutableSkill): Map<string, SkillTerm> {
 }
 
 /** Bounds the memory that long instructions take. No other field loses a term. */
-function withoutFaintBodyTerms(terms: Map<string, SkillTerm>): Map<string, SkillTerm> {
+function withoutFaintBodyTerms(terms: Map<Term, SkillTerm>): Map<Term, SkillTerm> {
   const strongestFirst = [...terms].sort(([, a], [, b]) => b.weight - a.weight);
   return new Map(
     strongestFirst.filter(([, { fields }], at) => at < MOST_TERMS || fields !== FIELDS.body.bit),
@@ -73,7 +75,7 @@ function textsOf(skill: RoutableSkill): Record<Field, string> {
 }
 
 /** What a schema says in its author's words, without JSON Schema's own vocabulary. */
-function schemaTexts(json: string): { parameters: string[]; values: string[] } {
+export function schemaTexts(json: string): { parameters: string[]; values: string[] } {
   const parameters: string[] = [];
   const values: string[] = [];
   function visit(node: unknown, depth: number): void {

@@ -1,4 +1,4 @@
-import { wordsOf } from './terms.js';
+import { wordsOf } from './words.js';
 
 const LATIN = [
   'hi|hello|hey|hiya|howdy|yo|greetings|bye|goodbye|farewell|cheers|thx|lol|(?:ha)+h?|sorry|hola|bonjour|merci|gracias|danke',
@@ -27,17 +27,18 @@ export function isSmallTalk(query: string): boolean {
 }
 
 /** The words of feelings, opinions and chatter. A skill may hold any of them, so they only weigh on the gate. */
-const CHATTY = new Set(
-  wordsOf(`feel think know guess mean hope wish like love hate enjoy believe wonder agree mind care
+const CHATTY = `feel think know guess mean hope wish like love hate enjoy believe wonder agree mind care
     good great nice fine cool awesome amazing wonderful lovely bad awful happy sad glad tired bored busy
     funny fun interesting strange weird right wrong true sure maybe ok okay yes yeah no not nope well oh wow
     hi hello hey thanks sorry bye say tell talk chat joke go come back wait see sound seem help appreciate
     day today morning night week now again ever never always sometimes still much lot little bit long
     thing something anything nothing everything someone anybody people person life yourself real one
-    觉得 感觉 心情 喜欢 讨厌 开心 高兴 难过 无聊 有点 累 忙 困 真 太 好 很 不错 聊天 没事 算了 知道 什么 怎么样 今天 哈 嗯 哦`),
-);
+    觉得 感觉 心情 喜欢 讨厌 开心 高兴 难过 无聊 有点 累 忙 困 真 太 好 很 不错 聊天 没事 算了 知道 什么 怎么样 今天 哈 嗯 哦`;
+/** Made at first use, which keeps it out of a command's start. */
+let chatty: Set<string> | undefined;
 
 /** The share of a message's words that are mere chatter; 1 if it has no words at all. */
 export function chattiness(words: string[]): number {
-  return words.length === 0 ? 1 : words.filter((word) => CHATTY.has(word)).length / words.length;
+  const known = (chatty ??= new Set(wordsOf(CHATTY)));
+  return words.length === 0 ? 1 : words.filter((word) => known.has(word)).length / words.length;
 }

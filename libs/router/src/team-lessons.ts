@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { KeywordIndex } from './keyword-index.js';
-import { cosine, type PackedVector } from './packed-vector.js';
-import { massOf, termsOfQuery, type Terms } from './query-terms.js';
+import type { PackedVector } from './packed-vector.js';
+import { termsOfQuery, type QueryTerms } from './query-terms.js';
 import type { SkillTerm } from './skill-terms.js';
-import { detached } from './terms.js';
+import type { Term, Terms } from './terms.js';
 import type { Lesson } from './types.js';
+import { detached } from './words.js';
 
 export const MOST_LESSONS = 5000;
 export const LONGEST_LESSON = 1000;
@@ -22,24 +23,30 @@ export interface Remembered {
   vector?: PackedVector | undefined;
 }
 
-/** What a team's past requests say for one skill. */
+/** A skill that has served some requests. */
+export interface Taught {
+  id: string;
+  slot: number;
+  lessons: Remembered[];
+}
+
+/** How well a request's words match a team's past requests, from 0 to 1. */
 export interface Recollection {
-  count: number;
-  /** The keyword score of its past requests taken as one text. */
-  pooled: number;
-  /** The keyword score of the closest of them. */
-  nearest: number;
-  /** The cosine of the closest of them, and of their mean direction; 0 without vectors. */
-  nearestMeaning: number;
-  meanMeaning: number;
-  vectors: (PackedVector | undefined)[];
+  lessons: (Remembered | undefined)[];
+  /** By the slot of each of `lessons`. */
+  each: Float32Array;
+  skills: (Taught | undefined)[];
+  /** By the slot of each of `skills`, for its past requests taken as one text. */
+  pooled: Float32Array;
 }
 
 /** One team's past requests, in indexes of their own, so that nothing of them reaches another team. */
 export class TeamLessons {
   /** Oldest first. */
   readonly #byKey = new Map<string, Remembered>();
-  readonly #bySkill = new Map<string, { slot: number; lessons: Remembered[] }>();
+  readonly #bySkill = new Map<string, Taught>();
+  readonly #lessonAt: (Remembered | undefined)[] = [];
+  readonly #skillAt: (Taught | undefined)[] = [];
   readonly #rejections = new Set<Remembered>();
   readonly #each = new KeywordIndex();
   readonly #pooled = new KeywordIndex();
@@ -48,6 +55,9 @@ export class TeamLessons {
   /** Skills whose pooled text is out of date, so that a replay pools each only once. */
   readonly #stale = new Set<string>();
   readonly #pooledSlots = new Set<number>();
+  /** The lessons of all skills, and the skills that have just one. */
+  #uses = 0;
+  #usedOnce = 0;
 
   /** A later lesson about the same request corrects the earlier one. Returns the lessons that made room. */
   add({ team, query: whole, expected, rejected = [] }: Lesson): {
@@ -55,9 +65,10 @@ export class TeamLessons {
     dropped: Remembered[];
   } {
     const query = detached(whole.slice(0, LONGEST_LESSON));
-    const { words } = termsOfQuery(query);
+    const terms = termsOfQuery(query);
+    const { words } = terms;
     if (words.size === 0 || expected.length + rejected.length === 0) return { dropped: [] };
-    const key = keyOf(team, words);
+    const key = keyOf(team, terms);
     const before = this.#byKey.get(key);
     if (before) this.#drop(before);
     const served = expected.length > 0 ? expected : (before?.expected ?? []);
@@ -70,6 +81,7 @@ export class TeamLessons {
         ...new Set([...rejected, ...(before?.rejected ?? []).filter((id) => !expected.includes(id))]),
       ],
       slot: this.#freeLessonSlots.pop() ?? this.#byKey.size,
+      vector: before?.vector,
     };
     this.#keep(added);
 
@@ -82,33 +94,24 @@ export class TeamLessons {
     return { added, dropped };
   }
 
-  recall(words: Terms, vector: Float32Array | undefined): Map<string, Recollection> {
+  recall(words: Terms): Recollection {
     this.#pool();
-    const each = new Float32Array(this.#byKey.size + this.#freeLessonSlots.length);
-    const pooled = new Float32Array(this.#bySkill.size + this.#freeSkillSlots.length);
-    this.#each.score(words, each);
-    this.#pooled.score(words, pooled);
-    const eachMass = massOf(words, this.#each) || 1;
-    const pooledMass = massOf(words, this.#pooled) || 1;
-    const found = new Map<string, Recollection>();
-    for (const [id, { slot, lessons }] of this.#bySkill) {
-      const cosines = vector ? lessons.map((lesson) => cosine(vector, lesson.vector) || 0) : [0];
-      found.set(id, {
-        count: lessons.length,
-        vectors: lessons.map((lesson) => lesson.vector),
-        pooled: pooled[slot]! / pooledMass,
-        nearest: Math.max(...lessons.map((lesson) => each[lesson.slot]!)) / eachMass,
-        nearestMeaning: Math.max(...cosines),
-        meanMeaning: cosines.reduce((sum, value) => sum + value, 0) / cosines.length,
-      });
-    }
-    return found;
+    const [lessons, skills] = [this.#lessonAt, this.#skillAt];
+    return {
+      lessons,
+      each: this.#each.shares(words, lessons.length),
+      skills,
+      pooled: this.#pooled.shares(words, skills.length),
+    };
+  }
+
+  of(id: string): Taught | undefined {
+    return this.#bySkill.get(id);
   }
 
   /** The skills that served a request with just these words. */
-  confirmedFor(team: string, words: Terms): string[] {
-    const key = keyOf(team, words);
-    return this.#byKey.get(key)?.expected ?? [];
+  confirmedFor(team: string, terms: QueryTerms): string[] {
+    return this.#byKey.get(keyOf(team, terms))?.expected ?? [];
   }
 
   /** For each rejected skill, how much this request resembles one that it was wrong for, from 0 to 1. */
@@ -129,25 +132,22 @@ export class TeamLessons {
 
   /** How likely the next request is to need a skill that has a lesson already (Good and Turing's estimate). */
   get familiarity(): number {
-    let uses = 0;
-    let repeated = 0;
-    for (const { lessons } of this.#bySkill.values()) {
-      uses += lessons.length;
-      if (lessons.length > 1) repeated += lessons.length;
-    }
-    return repeated / (uses + 10);
+    return (this.#uses - this.#usedOnce) / (this.#uses + 10);
   }
 
   #keep(lesson: Remembered): void {
     this.#byKey.set(lesson.key, lesson);
+    this.#lessonAt[lesson.slot] = lesson;
     this.#each.add(lesson.slot, weighted([lesson]));
     if (lesson.rejected.length > 0) this.#rejections.add(lesson);
     for (const id of lesson.expected) {
       const skill = this.#bySkill.get(id) ?? {
+        id,
         slot: this.#freeSkillSlots.pop() ?? this.#bySkill.size,
         lessons: [],
       };
-      skill.lessons.push(lesson);
+      this.#recount(skill.lessons.length, skill.lessons.push(lesson));
+      this.#skillAt[skill.slot] = skill;
       this.#bySkill.set(id, skill);
       this.#stale.add(id);
     }
@@ -155,20 +155,28 @@ export class TeamLessons {
 
   #drop(lesson: Remembered): Remembered {
     this.#byKey.delete(lesson.key);
+    this.#lessonAt[lesson.slot] = undefined;
     this.#each.remove(lesson.slot);
     this.#freeLessonSlots.push(lesson.slot);
     this.#rejections.delete(lesson);
     for (const id of lesson.expected) {
       const { slot, lessons } = this.#bySkill.get(id)!;
       lessons.splice(lessons.indexOf(lesson), 1);
+      this.#recount(lessons.length + 1, lessons.length);
       this.#stale.add(id);
       if (lessons.length > 0) continue;
       if (this.#pooledSlots.delete(slot)) this.#pooled.remove(slot);
       this.#bySkill.delete(id);
+      this.#skillAt[slot] = undefined;
       this.#stale.delete(id);
       this.#freeSkillSlots.push(slot);
     }
     return lesson;
+  }
+
+  #recount(before: number, after: number): void {
+    this.#uses += after - before;
+    this.#usedOnce += Number(after === 1) - Number(before === 1);
   }
 
   #pool(): void {
@@ -183,8 +191,8 @@ export class TeamLessons {
 }
 
 /** A word counts by the share of the requests that use it, so many lessons are no advantage in themselves. */
-function weighted(lessons: Remembered[]): Map<string, SkillTerm> {
-  const terms = new Map<string, SkillTerm>();
+function weighted(lessons: Remembered[]): Map<Term, SkillTerm> {
+  const terms = new Map<Term, SkillTerm>();
   for (const { words } of lessons) {
     const each = 1 / (0.5 + words.size / 24) / Math.sqrt(lessons.length);
     for (const word of words.keys())
@@ -194,8 +202,8 @@ function weighted(lessons: Remembered[]): Map<string, SkillTerm> {
   return terms;
 }
 
-function keyOf(team: string, words: Terms): string {
+function keyOf(team: string, { distinct }: QueryTerms): string {
   return createHash('sha256')
-    .update(JSON.stringify([team, [...words.keys()]]))
+    .update(JSON.stringify([team, distinct.map(({ text }) => text)]))
     .digest('hex');
 }

@@ -21,6 +21,8 @@ export interface RouteRequest {
   visible?: (id: string) => boolean;
   /** The length of `ranked`. */
   limit: number;
+  /** Scores every skill, whatever it costs: the yardstick for the usual search, whose work is bounded. */
+  exact?: boolean;
 }
 
 export interface RankedSkill {

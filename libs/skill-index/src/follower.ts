@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { fromBinary } from '@bufbuild/protobuf';
 import { IndexEntrySchema, type IndexEntry } from '@hermes/proto';
 import type { Logger } from '@hermes/telemetry';
@@ -10,19 +11,20 @@ export interface IndexChange {
 
 export interface FollowerOptions {
   index: SkillIndex;
-  /** Takes the reader from one whole state of the index to the next. If it throws, it is told again. */
+  /** Is given a large change a page at a time, and never one of a half-built index. If it throws, it is told again. */
   onChange(change: IndexChange): void | Promise<void>;
   logger: Logger;
   /** The longest that a started follower lags when a notification is lost. Default 1000. */
   pollMs?: number;
 }
 
-const PAGE_ROWS = 500;
+const PAGE_ROWS = 200;
 
 /** Keeps one reader's copy of the index current. It never touches the store. */
 export class IndexFollower {
-  /** The stamp of each entry that the reader holds. */
-  private readonly held = new Map<string, string>();
+  /** Each entry that the reader holds: its stamp, and the last read from the start that met it. */
+  private readonly held = new Map<string, { stamp: string; pass: number }>();
+  private pass = 0;
   private at?: IndexHead;
   private last: Promise<void> = Promise.resolve();
   private next?: Promise<void>;
@@ -88,41 +90,37 @@ export class IndexFollower {
     }
   }
 
+  /** A row that is written meanwhile moves to the end, so the pages add up to the state at the last one. */
   private async advance({ epoch, generation }: IndexHead): Promise<void> {
     const from = this.at?.epoch === epoch && this.at.generation < generation ? this.at.generation : 0;
-    const read = await this.readAfter(epoch, from);
-    if (!read) return;
+    if (from === 0) this.pass++;
+    for (let cursor = from; !this.closed; await setImmediate()) {
+      const { head, rows } = await this.options.index.rowsAfter(cursor, PAGE_ROWS);
+      if (head?.epoch !== epoch) return;
+      const last = rows.length < PAGE_ROWS;
+      await this.deliver(rows, last && from === 0);
+      if (last) return void (this.at = head);
+      cursor = rows.at(-1)!.generation;
+    }
+  }
 
-    const serves = (id: string): boolean => Boolean(read.rows.get(id)?.entry.length);
-    const put = [...read.rows.values()].filter(({ id, stamp }) => serves(id) && this.held.get(id) !== stamp);
+  private async deliver(rows: IndexRow[], endsPass: boolean): Promise<void> {
+    const put: IndexRow[] = [];
+    const removed: string[] = [];
+    for (const row of rows) {
+      const held = this.held.get(row.id);
+      if (held) held.pass = this.pass;
+      if (row.entry.length > 0 && held?.stamp !== row.stamp) put.push(row);
+      if (row.entry.length === 0 && held) removed.push(row.id);
+    }
     // A read from the start is the whole index, so whatever it lacks is gone.
-    const suspects = from === 0 ? this.held.keys() : read.rows.keys();
-    const removed = [...suspects].filter((id) => this.held.has(id) && !serves(id));
-    if (put.length > 0 || removed.length > 0) {
+    if (endsPass) this.held.forEach(({ pass }, id) => pass < this.pass && removed.push(id));
+    if (put.length > 0 || removed.length > 0)
       await this.options.onChange({
         put: put.map((row) => fromBinary(IndexEntrySchema, row.entry)),
         removed,
       });
-    }
-    for (const { id, stamp } of put) this.held.set(id, stamp);
+    for (const { id, stamp } of put) this.held.set(id, { stamp, pass: this.pass });
     for (const id of removed) this.held.delete(id);
-    this.at = read.head;
-  }
-
-  /** A row that is written meanwhile moves to the end, so the pages add up to the state at the last one. */
-  private async readAfter(
-    epoch: string,
-    generation: number,
-  ): Promise<{ head: IndexHead; rows: Map<string, IndexRow> } | undefined> {
-    const rows = new Map<string, IndexRow>();
-    for (let cursor = generation; ;) {
-      const page = await this.options.index.rowsAfter(cursor, PAGE_ROWS);
-      if (page.head?.epoch !== epoch) return undefined;
-      for (const row of page.rows) {
-        rows.set(row.id, row);
-        cursor = row.generation;
-      }
-      if (page.rows.length < PAGE_ROWS) return { head: page.head, rows };
-    }
   }
 }

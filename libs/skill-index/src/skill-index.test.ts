@@ -55,7 +55,7 @@ function contract(newIndex: () => () => SkillIndex | Promise<SkillIndex>) {
     return { writer, reader, open };
   }
 
-  it('shows a reader nothing of a first build, and then all of it at once', async () => {
+  it('shows a reader nothing of a first build, and then all of it, each row once', async () => {
     const { writer, reader } = await clients();
     const { follower, seen, onChange } = follow(reader);
     const skills = Object.fromEntries(Array.from({ length: 1200 }, (_, i) => [`t/${i}`, 'one']));
@@ -66,7 +66,7 @@ function contract(newIndex: () => () => SkillIndex | Promise<SkillIndex>) {
     await writer.markWhole(epoch);
     await follower.catchUp();
     expect([seen, follower.loaded]).toEqual([skills, true]);
-    expect(onChange).toHaveBeenCalledOnce();
+    expect(onChange.mock.calls.flatMap(([{ put }]) => put)).toHaveLength(1200);
   });
 
   it('hands a reader only what has changed, and reads no row when nothing has', async () => {

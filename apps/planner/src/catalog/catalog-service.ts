@@ -92,7 +92,7 @@ export function createCatalogService(
       const visible = catalog.visibleTo({ ...caller, team });
       // It may be in the catalog already, and must not be compared with itself.
       const others = (id: string): boolean => id !== skill.id && visible(id);
-      const lost = catalog.routing.router.examplesLostTo(skill, { team, visible: others });
+      const lost = await catalog.routing.router.examplesLostTo(skill, { team, visible: others });
       return {
         losses: lost.map(
           ({ id, example }) =>

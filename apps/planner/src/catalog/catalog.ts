@@ -8,6 +8,7 @@ import type { HistoryMessage, Route } from '@hermes/router';
 import { canUse, versionFor } from '@hermes/skill-index';
 import { closest } from 'fastest-levenshtein';
 import type { Routing } from '../routing/routing.js';
+import { Listing } from './listing.js';
 import { Rules } from './rules.js';
 
 /** One id's skill, without its instructions: those stay in the tiers. */
@@ -19,7 +20,11 @@ export interface Entry {
   unavailable: string;
   /** A built-in file tool beside someone's own skills: turns have it, but it is not listed or routed to. */
   builtIn: boolean;
+  /** `local`, `published` or `mcp-<server>`. */
+  origin: string;
 }
+
+export type Offer = Omit<Entry, 'unavailable'>;
 
 /** A planner's own copy of every skill's metadata. Each way in takes the caller, and filters by it. */
 export class Catalog {
@@ -27,10 +32,13 @@ export class Catalog {
   problems: Warning[] = [];
   /** The skills through which a model reads and writes the workspace. */
   readonly fileSkills = new Set<string>();
+  /** By id, the skills whose needs no executor has yet been asked about. They are listed, but not offered. */
+  readonly uninspected = new Map<string, Offer>();
   readonly rules = new Rules();
   readonly size = new CatalogSize();
   private readonly entries = new Map<string, Entry>();
-  private sortedIds: string[] | undefined;
+  private readonly listing = new Listing();
+  private listed = 0;
 
   constructor(
     readonly routing: Routing,
@@ -38,45 +46,49 @@ export class Catalog {
   ) {}
 
   /** `entry.skill` comes with its instructions, which are indexed and then let go. */
-  put(entry: Entry): void {
-    const { skill, published } = entry;
-    this.remove(skill.id);
+  put({ skill, published, unavailable, builtIn, origin }: Entry): void {
     const light = withoutBody(skill);
-    if (!entry.unavailable && !entry.builtIn) this.routing.put(skill, light);
-    if (!entry.unavailable) this.rules.put(skill.id, published?.canary ? [skill, published.canary] : [skill]);
+    const { id } = light;
+    this.withdraw(id);
+    if (!unavailable && !builtIn) this.routing.put(skill, light);
+    else this.routing.remove(id);
+    if (!unavailable) this.rules.put(id, published?.canary ? [skill, published.canary] : [skill]);
     this.size.note(skill);
 
     const canary = published?.canary && withoutBody(published.canary);
-    this.entries.set(skill.id, {
-      ...entry,
-      skill: light,
-      published: published && { ...published, stable: light, canary },
-    });
+    const kept = published && { ...published, stable: light, canary };
+    this.entries.set(id, { skill: light, published: kept, unavailable, builtIn, origin });
+    if (builtIn) return;
+    this.listing.add(id, published);
+    this.listed++;
   }
 
   remove(id: string): void {
-    this.sortedIds = undefined;
-    if (!this.entries.delete(id)) return;
+    this.withdraw(id);
+    this.entries.delete(id);
     this.routing.remove(id);
-    this.rules.remove(id);
     this.size.forget(id);
-    this.fileSkills.delete(id);
   }
 
+  /** The built-in file tools apart. */
   get count(): number {
-    return this.entries.size;
+    return this.listed;
   }
 
   has(id: string): boolean {
     return this.entries.has(id);
   }
 
+  originOf(id: string): string | undefined {
+    return this.entries.get(id)?.origin;
+  }
+
   /** The entry with the version and the effect that this caller gets. A team's own skills go by their bare names too. */
   find(id: string, caller: Caller): Entry | undefined {
     const entry = this.visible(id, caller) ?? this.visible(`${caller.team}/${id}`, caller);
     if (!entry?.published) return entry;
-    const skill = versionFor(entry.published, caller);
-    return { ...entry, skill: asSeenBy(skill, caller, this.platform.config.security) };
+    const skill = asSeenBy(versionFor(entry.published, caller), caller, this.platform.config.security);
+    return skill === entry.skill ? entry : { ...entry, skill };
   }
 
   /** Those of the ids that the caller can use now. */
@@ -114,10 +126,13 @@ export class Catalog {
 
   /** By id, those with unmet requirements included. */
   *list(caller: Caller, after = ''): Generator<Entry> {
-    for (const id of (this.sortedIds ??= [...this.entries.keys()].sort())) {
-      const entry = id > after && this.visible(id, caller) ? this.find(id, caller) : undefined;
-      if (entry && !entry.builtIn) yield entry;
-    }
+    for (const id of this.listing.after(after, caller.team))
+      if (this.visible(id, caller)) yield this.find(id, caller)!;
+  }
+
+  /** Whether an executor has yet to be asked about a skill of the caller's. */
+  awaitsExecutor(caller: Caller): boolean {
+    return [...this.uninspected.keys()].some((id) => this.visible(id, caller)?.builtIn === false);
   }
 
   *offered(caller: Caller): Generator<Skill> {
@@ -134,6 +149,18 @@ export class Catalog {
 
   visibleTo(caller: Caller): (id: string) => boolean {
     return (id) => this.visible(id, caller) !== undefined;
+  }
+
+  /** Takes a skill out of all that its next version would not simply overwrite. */
+  private withdraw(id: string): void {
+    const entry = this.entries.get(id);
+    if (!entry) return;
+    this.rules.remove(id);
+    this.fileSkills.delete(id);
+    this.uninspected.delete(id);
+    if (entry.builtIn) return;
+    this.listing.remove(id, entry.published);
+    this.listed--;
   }
 
   private visible(id: string, caller: Caller): Entry | undefined {

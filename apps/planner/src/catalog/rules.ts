@@ -2,6 +2,7 @@ import { fromWords, schemaOf } from '@hermes/plans';
 import type { Skill } from '@hermes/proto';
 import { compileTrigger, matchTriggers } from '@hermes/skill-format';
 import type { Logger } from '@hermes/telemetry';
+import { TriggerIndex } from './trigger-index.js';
 
 /** A longer request has more in it than a rule should answer, and gives a slow pattern more to chew on. */
 const MAX_REQUEST_CHARS = 300;
@@ -15,15 +16,20 @@ export interface RuleMatch {
 export class Rules {
   /** By id, then by hash: a canary has triggers of its own. */
   private readonly patterns = new Map<string, Map<string, RegExp[]>>();
+  private readonly index = new TriggerIndex();
 
   put(id: string, versions: Skill[]): void {
     const ruled = versions.filter(({ triggers, run }) => triggers.length > 0 && run.case);
-    if (ruled.length > 0)
-      this.patterns.set(id, new Map(ruled.map(({ hash, triggers }) => [hash, triggers.map(compileTrigger)])));
+    if (ruled.length === 0) return;
+    this.patterns.set(id, new Map(ruled.map(({ hash, triggers }) => [hash, triggers.map(compileTrigger)])));
+    this.index.put(
+      id,
+      ruled.flatMap(({ triggers }) => triggers),
+    );
   }
 
   remove(id: string): void {
-    this.patterns.delete(id);
+    if (this.patterns.delete(id)) this.index.remove(id);
   }
 
   /** Of several matches, the one that leaves least to its slots wins, and then the first id. */
@@ -34,11 +40,11 @@ export class Rules {
   ): RuleMatch | undefined {
     const text = request.trim();
     if (text.length > MAX_REQUEST_CHARS) return undefined;
-    const triggers = [...this.patterns].flatMap(([id, byHash]) => {
+    const triggers = [...this.index.candidates(text)].flatMap((id) => {
       const skill = skillFor(id);
       // A skill that the caller does not trust comes with no triggers.
       return skill?.triggers.length
-        ? (byHash.get(skill.hash) ?? []).map((pattern) => ({ skill, pattern }))
+        ? (this.patterns.get(id)?.get(skill.hash) ?? []).map((pattern) => ({ skill, pattern }))
         : [];
     });
     const matches = matchTriggers(text, triggers, ({ skill }, why) => logger?.warn({ skill: skill.id }, why));

@@ -21,7 +21,5 @@ export async function writeExamples(
     if (waiting.get(id) !== light) continue;
     waiting.delete(id);
     router.put({ ...light, body }, examples);
-    // It was put anew, so its vector is fetched anew.
-    await router.loadVectors(call.signal).catch(() => {});
   }
 }

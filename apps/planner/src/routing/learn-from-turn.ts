@@ -6,7 +6,7 @@ const SHORTEST_REQUEST_BYTES = 12;
 
 /** A skill that the model chose, and that then worked, is a confirmed use for the team's routing. */
 export function learnFromTurn({ parts, turn, history, caller }: ActiveTurn): void {
-  const { catalog, config, logger } = parts;
+  const { catalog, config } = parts;
   if (
     turn.dryRun ||
     !config.skill_runtime.skill_router.learn ||
@@ -19,8 +19,5 @@ export function learnFromTurn({ parts, turn, history, caller }: ActiveTurn): voi
     (id) => !history.at(-1)?.skillIds.includes(id) && !catalog.find(id, caller)?.builtIn,
   );
   if (expected.length === 0) return;
-  // The store orders later reads after it, and drains when it closes.
-  void catalog.routing
-    .learn([{ team: caller.team, user: caller.user, query: turn.request, expected }], { keep: true })
-    .catch((err: unknown) => logger.warn({ err }, 'A confirmed use was not recorded'));
+  catalog.routing.learnInPassing({ team: caller.team, user: caller.user, query: turn.request, expected });
 }

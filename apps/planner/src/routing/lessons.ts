@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import type { LessonRecord, LessonStore, Router } from '@hermes/router';
 
 const POLL_MS = 1000;
@@ -7,6 +7,8 @@ const PATIENCE_MS = 250;
 export interface FollowerOptions {
   router: Router;
   store: LessonStore;
+  /** The process will serve more than one request. */
+  stays: boolean;
   /** Reading costs a round trip, and may hang. */
   remote: boolean;
   onLearned: () => void;
@@ -19,6 +21,9 @@ export class LessonFollower {
   private reading: Promise<void> = Promise.resolve();
   private nextRead: Promise<void> | undefined;
   private readAt = -Infinity;
+  private erasures = 0;
+  /** The last read of a local store. Turns that come during it wait for it too. */
+  private awaited: Promise<void> | undefined;
 
   constructor(private readonly options: FollowerOptions) {}
 
@@ -27,11 +32,24 @@ export class LessonFollower {
     await Promise.all(lessons.map((lesson) => this.options.store.add(lesson)));
   }
 
-  /** A turn waits for a remote store only briefly, and only at first or after a lesson of this planner's. */
+  /** It is read back later like any other, which puts it in the order that all planners see. */
+  addInPassing(lesson: LessonRecord): Promise<void> {
+    this.options.router.learn(lesson);
+    return this.options.store.add(lesson, { unhurried: true });
+  }
+
+  /**
+   * A process that stays reads once a second at most, and after its own feedback or erasure. A turn waits for a
+   * remote store only briefly, and only then or at first.
+   */
   async catchUp({ complete }: { complete: boolean }): Promise<void> {
-    if (complete || !this.options.remote) return this.read();
-    if (this.readAt === -Infinity) await Promise.race([this.read(), sleep(PATIENCE_MS, 0, { ref: false })]);
-    else if (performance.now() - this.readAt > POLL_MS) void this.read();
+    const { store, stays, remote } = this.options;
+    const stale = this.readAt === -Infinity || this.erasures !== store.erasures;
+    if (complete || !stays) return this.read();
+    if (!stale && performance.now() - this.readAt < POLL_MS) return this.awaited;
+    if (!remote) return (this.awaited = this.read());
+    if (stale) await Promise.race([this.read(), sleep(PATIENCE_MS, 0, { ref: false })]);
+    else void this.read();
   }
 
   close(): Promise<void> {
@@ -41,6 +59,7 @@ export class LessonFollower {
   /** Callers that come during a read share the next. */
   private read(): Promise<void> {
     this.readAt = performance.now();
+    this.erasures = this.options.store.erasures;
     return (this.nextRead ??= this.reading =
       this.reading.then(() => {
         this.nextRead = undefined;
@@ -59,6 +78,7 @@ export class LessonFollower {
       }
       this.cursor = cursor;
       onLearned();
+      await setImmediate();
     }
   }
 }

@@ -32,7 +32,9 @@ const ONE_SHOT_EMBEDDING_MS = 60_000;
  * Keywords serve meanwhile. In a one-shot command nothing starts until something is routed.
  */
 export class Routing {
-  readonly router: Router;
+  private readonly inner: Router;
+  /** What a one-shot command has not needed to index so far. */
+  private readonly unindexed = new Map<string, Skill>();
   private readonly closing = new AbortController();
   private readonly unembedded = new Map<string, Skill>();
   private readonly unwritten = new Map<string, Skill>();
@@ -49,14 +51,15 @@ export class Routing {
     const onFailure = (error: unknown): void => this.noticeFailure(error);
     // A command's result must not depend on how busy the machine is. A server would rather answer by keywords.
     const timeoutMs = options.stays ? undefined : ONE_SHOT_EMBEDDING_MS;
-    this.router = new Router({
+    this.inner = new Router({
       topK,
       threshold,
       vectors: options.vectors && { ...options.vectors, onFailure, timeoutMs },
     });
     this.lessons = new LessonFollower({
-      router: this.router,
+      router: this.inner,
       store: options.lessons,
+      stays: options.stays,
       remote: options.stays && options.config.database.url !== undefined,
       onLearned: () => (this.due = true),
       onFailure: (error) =>
@@ -64,9 +67,16 @@ export class Routing {
     });
   }
 
+  get router(): Router {
+    for (const skill of this.unindexed.values()) this.inner.put(skill);
+    if (this.unindexed.size > 0) this.unindexed.clear();
+    return this.inner;
+  }
+
   /** `light` is the same skill without its instructions, and is what may be kept. */
   put(skill: Skill, light: Skill): void {
-    this.router.put(skill);
+    if (this.options.stays) this.inner.put(skill);
+    else this.unindexed.set(skill.id, skill);
     if (this.options.vectors) this.unembedded.set(skill.id, light);
     if (this.options.config.skill_runtime.skill_router.write_examples) this.unwritten.set(skill.id, light);
     this.due = true;
@@ -74,7 +84,8 @@ export class Routing {
   }
 
   remove(id: string): void {
-    this.router.remove(id);
+    this.inner.remove(id);
+    this.unindexed.delete(id);
     this.unembedded.delete(id);
     this.unwritten.delete(id);
   }
@@ -82,7 +93,15 @@ export class Routing {
   /** A lesson that is not kept teaches only this process. */
   async learn(lessons: LessonRecord[], { keep }: { keep: boolean }): Promise<void> {
     if (keep) await this.lessons.add(lessons);
-    else for (const lesson of lessons) this.router.learn(lesson);
+    else for (const lesson of lessons) this.inner.learn(lesson);
+    this.due = true;
+  }
+
+  /** It teaches this planner at once, so that no turn waits for the database. */
+  learnInPassing(lesson: LessonRecord): void {
+    this.lessons
+      .addInPassing(lesson)
+      .catch((err: unknown) => this.options.logger.warn({ err }, 'A confirmed use was not recorded'));
     this.due = true;
   }
 
@@ -106,6 +125,8 @@ export class Routing {
   }
 
   private catchUp(): void {
+    const { vectors, config } = this.options;
+    if (!vectors && !config.skill_runtime.skill_router.write_examples) return;
     if (!this.due || performance.now() < this.restUntil || this.closing.signal.aborted) return;
     const failed = (report: (error: unknown) => void) => (error: unknown) => {
       this.due = true;
@@ -127,7 +148,6 @@ export class Routing {
   private async embed(): Promise<void> {
     while (this.due) {
       this.due = false;
-      if ((await this.router.loadVectors(this.closing.signal)) === 0 && !this.due) this.unembedded.clear();
       await embedWaiting(this.unembedded, { ...this.options, router: this.router }, this.call);
     }
   }

@@ -1,27 +1,39 @@
-import { setTimeout } from 'node:timers/promises';
 import type { EnrichService, Skill } from '@hermes/proto';
 import type { Router } from '@hermes/router';
 import type { Call, Client } from '@hermes/rpc';
 
-const SKILLS_AT_ONCE = 64;
-const LOAD_EVERY_MS = 2000;
+const LOADED_AT_ONCE = 256;
+const EMBEDDED_AT_ONCE = 64;
 
-/** Has the index builder embed the skills that wait, and loads their vectors. Skills may come and go meanwhile. */
+/**
+ * Gives the skills that wait their vectors: first all that are stored, then those that the index builder must compute.
+ * Skills may come and go meanwhile.
+ */
 export async function embedWaiting(
   waiting: Map<string, Skill>,
   { router, builder }: { router: Router; builder: Client<typeof EnrichService> },
   call: Call,
 ): Promise<void> {
-  let loadedAt = performance.now();
-  while (waiting.size > 0) {
+  const stillWaits = (skill: Skill): boolean => waiting.get(skill.id) === skill;
+  const load = async (skills: Skill[]): Promise<void> => {
+    await router.loadVectors(
+      call.signal,
+      skills.map(({ id }) => id),
+    );
+    for (const skill of skills)
+      if (stillWaits(skill) && !router.awaitsVector(skill.id)) waiting.delete(skill.id);
+  };
+  const all = [...waiting.values()];
+  for (let at = 0; at < all.length; at += LOADED_AT_ONCE) await load(all.slice(at, at + LOADED_AT_ONCE));
+  for (let at = 0; at < all.length;) {
     const skills: Skill[] = [];
-    for (const skill of waiting.values()) if (skills.push(skill) === SKILLS_AT_ONCE) break;
+    for (; at < all.length && skills.length < EMBEDDED_AT_ONCE; at++)
+      if (stillWaits(all[at]!)) skills.push(all[at]!);
+    if (skills.length === 0) break;
     await builder.embedSkills({ skills }, call);
-    for (const skill of skills) if (waiting.get(skill.id) === skill) waiting.delete(skill.id);
-    // Loading looks at every skill that still waits, so it is not done after each batch.
-    if (waiting.size > 0 && performance.now() - loadedAt < LOAD_EVERY_MS) continue;
-    await router.loadVectors(call.signal);
-    await setTimeout(0, undefined, { signal: call.signal });
-    loadedAt = performance.now();
+    await load(skills);
+    for (const skill of skills) if (stillWaits(skill)) waiting.delete(skill.id);
   }
+  // Lessons may wait when no skill does.
+  await load([]);
 }

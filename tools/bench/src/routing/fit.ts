@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import {
   extraFeatures,
   gateFeatures,
+  merged,
   rankCandidates,
   type Features,
   type Judges,
@@ -28,7 +29,7 @@ const TRAINING = {
 export function fitJudges(all: Observation[]): Judges {
   const observations = all.filter(({ evidence }) => evidence.candidates.length > 0 && !evidence.smallTalk);
   const contests = observations.map(({ evidence: { candidates }, expected, weight }): Group => ({
-    rows: candidates.map(({ features }) => features),
+    rows: candidates.map(({ features }) => merged(features)),
     right: candidates.map(({ id }) => expected.includes(id)),
     weight,
   }));
@@ -42,13 +43,17 @@ export function fitJudges(all: Observation[]): Judges {
   for (const { evidence, expected, weight } of observations) {
     const scored = rankCandidates(evidence, rank);
     gates.push({
-      rows: [only(GATE_INPUTS, gateFeatures(evidence, scored[0]!))],
+      rows: [only(GATE_INPUTS, merged(gateFeatures(evidence, scored[0]!)))],
       right: [expected.length > 0],
       weight,
     });
-    if (!expected.includes(scored[0]!.id)) continue;
+    if (!expected.includes(scored[0]!.candidate.id)) continue;
     extraFeatures(scored).forEach((features, at) => {
-      extras.push({ rows: [features], right: [expected.includes(scored[at + 1]!.id)], weight });
+      extras.push({
+        rows: [merged(features)],
+        right: [expected.includes(scored[at + 1]!.candidate.id)],
+        weight,
+      });
     });
   }
   return { rank, gate: train(gates, TRAINING.gate), extra: train(extras, TRAINING.extra) };
