@@ -49,7 +49,7 @@ export async function eraseBatches(
     user,
   );
   for (const { id } of own) await changeBatch(db, id, (sql) => removeBatch(sql, id));
-  if (own.length > 0) await db.scrub();
+  await db.scrub();
 }
 
 export async function purgeBatches(db: Database, keepDays: number, now: number): Promise<void> {

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { MAX_MESSAGE_BYTES } from '@hermes/rpc';
 import { toNodeHandler } from '@modelcontextprotocol/node';
@@ -8,6 +7,7 @@ import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import type { Access } from './access.js';
 import { IMPLEMENTATION } from './implementation.js';
 import { skillSource } from './skill-source.js';
+import { PatientStdioTransport } from './stdio-transport.js';
 import { addTools } from './tools.js';
 
 const INSTRUCTIONS =
@@ -38,9 +38,10 @@ export async function answerHttp(
   }
 }
 
-/** Serves standard input and output until the client closes them. */
-export async function answerStdio(access: Access): Promise<void> {
-  const ended = once(process.stdin, 'end');
-  const handle = serveStdio(() => createServer(access));
-  await ended.finally(() => handle.close());
+/** Serves standard input and output until the client closes them. What it has asked by then gets `patienceMs` more. */
+export function answerStdio(access: Access, patienceMs: number): Promise<void> {
+  return new Promise((resolve) => {
+    const transport = new PatientStdioTransport({ patienceMs, onClosed: resolve });
+    serveStdio(() => createServer(access), { transport });
+  });
 }

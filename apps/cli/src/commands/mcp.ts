@@ -4,6 +4,9 @@ import { connect } from '../connect.js';
 import { notify, printJson, printTable } from '../output.js';
 import { addImportCommand } from './mcp-import.js';
 
+/** For the requests that are unanswered when standard input ends. */
+const PATIENCE_MS = 60_000;
+
 export function addMcpCommands(program: Command): void {
   const mcp = program
     .command('mcp')
@@ -17,7 +20,7 @@ export function addMcpCommands(program: Command): void {
         command,
         async ({ transport, call: { caller } }) => {
           const { answerStdio } = await loadMcpServer();
-          await answerStdio({ transport, caller: { ...caller, traceId: '' }, sessionId: 'mcp' });
+          await answerStdio({ transport, caller: { ...caller, traceId: '' }, sessionId: 'mcp' }, PATIENCE_MS);
         },
         { stays: true },
       ),

@@ -8,6 +8,7 @@ export interface Channel {
   team: string;
   /** Throws unless the source sent the request. `reply` is for a handshake; neither means nothing to do. */
   receive(body: Buffer, headers: IncomingHttpHeaders): { task?: Task; reply?: object };
+  answer(thread: string, answer: Answer): Promise<void>;
 }
 
 /** What a message from any source comes to. */
@@ -18,7 +19,6 @@ export interface Task {
   /** The source's name for the conversation. */
   thread: string;
   request: { text: string } | { approvalIds: string[]; approve: boolean };
-  answer(answer: Answer): Promise<void>;
 }
 
 export interface Answer {

@@ -32,7 +32,7 @@ export async function runTask(
     const text = hidden ? `That failed (${code}, trace ${caller.traceId}). Send it again to retry.` : message;
     return { text, files: [], approvalIds: [] };
   });
-  await task.answer(answer);
+  await channel.answer(task.thread, answer);
 }
 
 async function converse(

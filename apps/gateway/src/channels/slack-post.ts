@@ -1,22 +1,16 @@
 import { basename } from 'node:path/posix';
 import type { KnownBlock, WebClient } from '@slack/web-api';
-import type { Answer } from './channel.js';
-
-export interface Place {
-  channel: string;
-  thread_ts: string;
-}
+import type { Channel } from './channel.js';
 
 /** Whole characters, cut at a line's end where there is one. Slack splits or drops longer messages. */
 const PIECE = /[^]{1,3000}$|[^]{1,3000}\n|[^]{1,3000}/gu;
 const TIMEOUT_MS = 10_000;
 
-export function slackPoster(
-  token: string,
-  slackApiUrl: string | undefined,
-): (place: Place, answer: Answer) => Promise<void> {
+export function slackPoster(token: string, slackApiUrl: string | undefined): Channel['answer'] {
   let client: Promise<WebClient> | undefined;
-  return async (place, { text, files, approvalIds }) => {
+  return async (thread, { text, files, approvalIds }) => {
+    const [channel = '', thread_ts = ''] = thread.split(':');
+    const place = { channel, thread_ts };
     const slack = await (client ??= import('@slack/web-api').then(
       // The default is to retry for half an hour, which would hold up a shutdown.
       ({ WebClient }) =>
@@ -32,7 +26,7 @@ export function slackPoster(
       await slack.chat.postMessage({ ...place, text: 'Approve or deny?', blocks: [buttons(approvalIds)] });
     for (const { path, content } of files.filter((file) => file.content.length > 0)) {
       const file = { filename: basename(path), file: Buffer.from(content) };
-      await slack.files.uploadV2({ ...file, channel_id: place.channel, thread_ts: place.thread_ts });
+      await slack.files.uploadV2({ ...file, channel_id: channel, thread_ts });
     }
   };
 }

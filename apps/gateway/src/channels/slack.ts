@@ -4,7 +4,7 @@ import { HermesError } from '@hermes/errors';
 import type { Platform } from '@hermes/platform';
 import * as z from 'zod';
 import type { Channel, Task } from './channel.js';
-import { slackPoster, type Place } from './slack-post.js';
+import { slackPoster } from './slack-post.js';
 
 const MAX_AGE_SECONDS = 300;
 
@@ -38,8 +38,6 @@ const clicked = z.object({
   ]),
 });
 
-type Heard = Pick<Task, 'id' | 'user' | 'request'> & { place: Place };
-
 /** Undefined unless its secrets are set. */
 export function slackChannel({ config, env }: Platform): Channel | undefined {
   const { slack } = config.channels;
@@ -50,7 +48,6 @@ export function slackChannel({ config, env }: Platform): Channel | undefined {
       'invalid_config',
       `Slack needs both ${slack.bot_token_env} and ${slack.signing_secret_env}.`,
     );
-  const post = slackPoster(token, slack.api_url);
   return {
     name: 'slack',
     team: slack.team,
@@ -59,17 +56,9 @@ export function slackChannel({ config, env }: Platform): Channel | undefined {
       const payload = payloadOf(body.toString(), headers);
       const { data: greeting } = handshake.safeParse(payload);
       if (greeting) return { reply: { challenge: greeting.challenge } };
-      const heard = messageIn(payload) ?? clickIn(payload);
-      if (!heard) return {};
-      const { place, ...task } = heard;
-      return {
-        task: {
-          ...task,
-          thread: `${place.channel}:${place.thread_ts}`,
-          answer: (answer) => post(place, answer),
-        },
-      };
+      return { task: messageIn(payload) ?? clickIn(payload) };
     },
+    answer: slackPoster(token, slack.api_url),
   };
 }
 
@@ -97,17 +86,22 @@ function payloadOf(body: string, headers: IncomingHttpHeaders): unknown {
   }
 }
 
-function messageIn(payload: unknown): Heard | undefined {
+function messageIn(payload: unknown): Task | undefined {
   const { data } = spoken.safeParse(payload);
   if (!data || (data.event.type === 'message' && data.event.channel_type !== 'im')) return undefined;
   // People of other organisations in a shared channel are not of the team.
   if (data.is_ext_shared_channel && data.event.user_team !== data.team_id) return undefined;
   const { channel, user, text, ts, thread_ts = ts } = data.event;
   // By message and not by event, as one message can raise two.
-  return { id: `${channel}:${ts}`, user, request: { text: plainText(text) }, place: { channel, thread_ts } };
+  return {
+    id: `${channel}:${ts}`,
+    user,
+    request: { text: plainText(text) },
+    thread: `${channel}:${thread_ts}`,
+  };
 }
 
-function clickIn(payload: unknown): Heard | undefined {
+function clickIn(payload: unknown): Task | undefined {
   const { data } = clicked.safeParse(payload);
   if (!data) return undefined;
   const {
@@ -120,7 +114,7 @@ function clickIn(payload: unknown): Heard | undefined {
     id: `${channel.id}:${message.ts}:${user.id}:${action.action_ts}`,
     user: user.id,
     request: { approvalIds: action.value.split(' '), approve: action.action_id === 'approve' },
-    place: { channel: channel.id, thread_ts: message.thread_ts },
+    thread: `${channel.id}:${message.thread_ts}`,
   };
 }
 

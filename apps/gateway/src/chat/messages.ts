@@ -19,15 +19,21 @@ const part = z.discriminatedUnion('type', [
   }),
 ]);
 
+const KNOWN_PARTS: string[] = part.options.map(({ shape }) => shape.type.value);
+/** Any other, such as a model's `thinking`, is kept only by its name. */
+const withName = (item: { type: string }): object =>
+  KNOWN_PARTS.includes(item.type) ? item : { type: 'other', name: item.type };
+const other = z.object({ type: z.literal('other'), name: z.string() });
+
 const message = z.object({
   role: z.enum(['system', 'developer', 'user', 'assistant', 'tool']),
   content: z
     .union([z.string(), z.array(z.looseObject({ type: z.string() }))])
     .nullish()
     .transform((value): unknown =>
-      typeof value === 'string' ? [{ type: 'text', text: value }] : (value ?? []),
+      typeof value === 'string' ? [{ type: 'text', text: value }] : (value ?? []).map(withName),
     )
-    .pipe(z.array(part)),
+    .pipe(z.array(z.discriminatedUnion('type', [part, other]))),
 });
 
 /** Sampling fields are accepted and ignored: the runtime's configuration sets them. */
@@ -77,11 +83,13 @@ export function turnRequestOf(
   // All that the user has said since the last answer is the request.
   const start = spoken.findLastIndex(({ role }) => role === 'assistant') + 1;
   const [earlier, latest] = [spoken.slice(0, start), spoken.slice(start)];
+  const instructions = messages.filter(({ role }) => role === 'system' || role === 'developer');
+  refuseUnreadParts([...instructions, ...latest]);
   const joined = (some: Message[]): string => some.map(textOf).filter(Boolean).join('\n\n');
   return {
     sessionId,
     text: joined(latest),
-    instructions: joined(messages.filter(({ role }) => role === 'system' || role === 'developer')),
+    instructions: joined(instructions),
     history: earlier.map((said) => ({
       role: said.role,
       content: withoutFilesFooter(textOf(said)),
@@ -89,6 +97,16 @@ export function turnRequestOf(
     })),
     attachments: latest.flatMap(attachmentsOf),
   };
+}
+
+/** A history may come from anywhere, so there they are passed over. Here the answer would ignore what was asked. */
+function refuseUnreadParts(messages: Message[]): void {
+  const unread = messages.flatMap(({ content }) => content).find((item) => item.type === 'other');
+  if (!unread) return;
+  throw new HermesError(
+    'invalid_request',
+    `messages: a part of the type ${JSON.stringify(unread.name)} cannot be read. Use ${KNOWN_PARTS.join(', ')}.`,
+  );
 }
 
 function textOf({ content }: Message): string {

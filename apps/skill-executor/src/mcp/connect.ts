@@ -17,6 +17,7 @@ import { getDefaultEnvironment, StdioClientTransport } from '@modelcontextprotoc
 import { ChildTransport } from './child-transport.js';
 import { httpTransport } from './http-transport.js';
 import { MAX_REPLY_BYTES, NESTED, type Settings } from './settings.js';
+import { keepSoundTools } from './sound-tools.js';
 
 export interface Connection {
   /** Of a stdio server. */
@@ -30,6 +31,7 @@ export interface Connection {
 
 export interface Listeners {
   onToolsChanged(this: void): void;
+  onBrokenTool(this: void, tool: string): void;
   onStderr(this: void, text: string): void;
   onClose(this: void, connection: Connection): void;
 }
@@ -56,7 +58,7 @@ export async function connect(
 async function open(
   settings: Settings,
   mode: 'auto' | 'legacy',
-  { onToolsChanged, onStderr, onClose }: Listeners,
+  { onToolsChanged, onBrokenTool, onStderr, onClose }: Listeners,
   signal: AbortSignal,
 ): Promise<Connection> {
   const client = new Client(IMPLEMENTATION, {
@@ -74,6 +76,7 @@ async function open(
     await transport.close();
     throw error;
   }
+  keepSoundTools(transport, onBrokenTool);
 
   const connection: Connection = {
     pid: child?.pid ?? undefined,

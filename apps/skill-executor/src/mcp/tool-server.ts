@@ -108,6 +108,10 @@ export class ToolServer {
       const { connect } = await import('./connect.js');
       const listeners = {
         onToolsChanged: () => this.suspect(),
+        onBrokenTool: (tool: string) =>
+          this.parts.platform.logger.warn(
+            `The MCP server "${this.name}" describes its tool ${tool} wrongly, so it is left out.`,
+          ),
         onStderr: (text: string) => void (this.stderr = (this.stderr + text).slice(-4 * STDERR_CHARS)),
         onClose: (connection: Connection) => {
           if (this.link.current !== connection) return;

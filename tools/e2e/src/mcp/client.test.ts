@@ -30,6 +30,12 @@ describe('the tools of a stdio server', () => {
     await expect(agent.run('trusted.count', {}, outsider)).rejects.toMatchObject({ code: 'not_found' });
   });
 
+  it('do not suffer for one whose schema is broken, and may leave out that they take an object', async () => {
+    const agent = await agentWith({ s: wayward({ env: { MODE: 'sloppy' } }).entry }, ['s.count']);
+    expect((await idsOf(agent)).filter((id) => id.startsWith('s.'))).toEqual(['s.count', 's.env', 's.write']);
+    expect(await agent.run('s.write')).toEqual(said('written'));
+  });
+
   it('are remembered, and a process is kept only for calls and within the memory budget', async () => {
     const [a, b] = [wayward(), wayward()];
     const servers = { a: a.entry, b: b.entry };

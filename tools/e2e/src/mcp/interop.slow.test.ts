@@ -31,6 +31,18 @@ function hsrMcp(folder: string, ...args: string[]): StdioClientTransport {
   });
 }
 
+it('hsr mcp answers what it was asked before its input ended, and then exits', async () => {
+  const { child, done } = startHsr(scratchFolder(), ['mcp']);
+  const hello = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'sh', version: '1' } };
+  const messages = [
+    { id: 1, method: 'initialize', params: hello },
+    { method: 'notifications/initialized' },
+    { id: 2, method: 'tools/call', params: { name: 'find_skills', arguments: { query: 'what time is it' } } },
+  ];
+  child.stdin.end(messages.map((message) => `${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`).join(''));
+  expect(await done).toMatchObject({ code: 0, stdout: expect.stringContaining('current-time') });
+});
+
 describe('the reference servers', () => {
   it('work through /mcp, with images and structured results', async () => {
     const folder = realpathSync(scratchFolder({ 'note.txt': 'Buy milk.' }));

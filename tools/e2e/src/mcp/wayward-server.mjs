@@ -48,6 +48,18 @@ const METHODS = {
   }),
   'tools/list': ({ cursor = '0' }) => {
     const names = Object.keys(TOOLS).filter((name) => !hidden().includes(name));
+    if (MODE === 'sloppy') {
+      const schemas = {
+        count: { type: 'object' },
+        write: {},
+        env: undefined,
+        erase: { required: 'all' },
+        hang: [],
+      };
+      return {
+        tools: [null, ...Object.entries(schemas).map(([name, inputSchema]) => ({ name, inputSchema }))],
+      };
+    }
     const end = Number(cursor) + 2;
     return {
       tools: names
