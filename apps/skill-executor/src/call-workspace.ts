@@ -1,7 +1,7 @@
 import { create } from '@bufbuild/protobuf';
 import { HermesError } from '@hermes/errors';
-import { WorkspaceFileSchema, type ExecuteResponse, type WorkspaceFile } from '@hermes/proto';
-import { untilAborted } from '@hermes/rpc';
+import { Effect, WorkspaceFileSchema, type ExecuteResponse, type WorkspaceFile } from '@hermes/proto';
+import { untilAborted, type Call } from '@hermes/rpc';
 import { drainFolder, fillFolder, type FolderFile } from '@hermes/sandbox';
 import { hashOf } from '@hermes/skill-format';
 import {
@@ -12,8 +12,10 @@ import {
   workspacePath,
   type FileBytes,
 } from '@hermes/workspace';
+import type { Access } from './access.js';
+import type { LoadedSkill } from './loaded-skills.js';
 import { BIN, inBin, recycle } from './recycle-bin.js';
-import { scrub } from './secrets.js';
+import { MIN_SECRET_CHARS, scrub } from './secrets.js';
 
 /** What interpreters and package managers leave behind, which no user asked for. */
 const LITTER = /(^|\/)(__pycache__|\.cache|\.npm)\//;
@@ -27,6 +29,23 @@ interface Lending {
   /** A call that does not see the bin cannot empty it. No call can write to it. */
   seesBin: boolean;
   secrets: string[];
+}
+
+/** Only starter skills use the recycle bin: one restores from it, and those that read see it when asked to. */
+export function lendingTo(
+  { skill, starter }: LoadedSkill,
+  argumentsJson: string,
+  access: Access,
+  { caller, signal }: Call,
+): Lending {
+  const asksForBin = skill.effect === Effect.READ && argumentsJson.includes(BIN);
+  return {
+    team: caller.team,
+    signal,
+    recycles: starter,
+    seesBin: starter && (skill.name === 'restore-file' || asksForBin),
+    secrets: Object.values(access.secrets).filter(({ length }) => length >= MIN_SECRET_CHARS),
+  };
 }
 
 /** A conversation's files, lent to one call. */

@@ -4,7 +4,6 @@ import { redactorOf } from '@hermes/audit';
 import { HermesError, toHermesError } from '@hermes/errors';
 import { checkNesting } from '@hermes/policy';
 import {
-  Effect,
   ExecuteResponseSchema,
   FailureSchema,
   Tier,
@@ -15,14 +14,12 @@ import {
 import { untilAborted, withDeadline, type Call } from '@hermes/rpc';
 import { accessOf, NO_ACCESS } from './access.js';
 import { checkCommand } from './allowed-commands.js';
-import { CallWorkspace } from './call-workspace.js';
+import { CallWorkspace, lendingTo } from './call-workspace.js';
 import { adviceOn, requireNeeds, type Granted } from './denial.js';
 import type { LoadedSkill } from './loaded-skills.js';
 import type { Parts } from './parts.js';
-import { BIN } from './recycle-bin.js';
 import { runHandler } from './run-handler.js';
 import { runProgram } from './run-program.js';
-import { MIN_SECRET_CHARS } from './secrets.js';
 import { isShellSkill, setupFor } from './setup.js';
 import type { Report, SkillRun } from './skill-run.js';
 
@@ -46,7 +43,7 @@ export async function execute(
   let workspace: CallWorkspace | undefined;
 
   const work = async (loaded: LoadedSkill, from: Tier | undefined): Promise<unknown> => {
-    const { skill, starter } = loaded;
+    const { skill } = loaded;
     response.tier = from ?? Tier.MEMORY;
     parts.memory.used(loaded);
     const access = grant ? await accessOf(skill, grant, parts.secrets) : NO_ACCESS;
@@ -60,12 +57,12 @@ export async function execute(
       deadline = withDeadline(cancelled, timeoutMs, late);
     }
     const { signal } = deadline;
-    const seesBin =
-      starter &&
-      (skill.name === 'restore-file' || (skill.effect === Effect.READ && argumentsJson.includes(BIN)));
-    const secrets = Object.values(access.secrets).filter(({ length }) => length >= MIN_SECRET_CHARS);
-    const lending = { team: caller.team, signal, recycles: starter, seesBin, secrets };
-    workspace = skill.workspace ? new CallWorkspace(parts.files, request.files, lending) : undefined;
+    if (skill.workspace)
+      workspace = new CallWorkspace(
+        parts.files,
+        request.files,
+        lendingTo(loaded, argumentsJson, access, { caller, signal }),
+      );
     return run(parts, loaded, asked, { args, caller, signal, workspace, report });
   };
 

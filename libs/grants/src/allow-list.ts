@@ -16,7 +16,7 @@ const GLOBAL_V6 = ipaddr.parseCIDR('2000::/3');
 /** A cloud's own services, at an address that looks public. */
 const AZURE_PLATFORM = '168.63.129.16';
 
-export function isPublicAddress(text: string): boolean {
+function isPublicAddress(text: string): boolean {
   const address = ipaddr.process(text);
   if (address.range() !== 'unicast' || address.toString() === AZURE_PLATFORM) return false;
   return address.kind() === 'ipv4' || address.match(GLOBAL_V6);

@@ -7,7 +7,7 @@ import { HermesError, messageOf } from '@hermes/errors';
 import { giveToSandbox } from './scratch.js';
 
 /** The addresses at which a host may be reached. Throws `forbidden` if it may not. */
-export type Admit = (hostname: string, port: number) => Promise<LookupAddress[]>;
+type Admit = (hostname: string, port: number) => Promise<LookupAddress[]>;
 
 const MAX_CONNECTIONS = 64;
 const KEPT_DENIALS = 5;

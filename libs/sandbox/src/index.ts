@@ -1,5 +1,5 @@
 export { runCommand, type CommandResult } from './command.js';
-export { Egress, pinnedTo, type Admit } from './egress.js';
+export { Egress, pinnedTo } from './egress.js';
 export { HostProcess } from './host-process.js';
 export { parseKeepingDigits } from './json.js';
 export { linkTree } from './link-tree.js';

@@ -9,7 +9,7 @@ const DISK_EVERY_MS = 250;
 /** What a warm process may compute between two calls, where no call's timeout would stop it. */
 const IDLE_CPU_MS = 1000;
 
-export function pastLimit(what: string, key: string): HermesError {
+function pastLimit(what: string, key: string): HermesError {
   return new HermesError(
     'too_large',
     `The skill was stopped, as it passed its limit of ${what} (skills.limits.${key}).`,

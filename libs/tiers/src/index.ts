@@ -1,4 +1,5 @@
-export { cacheOf, openDiskCache, openMemcached, openRedisCache, type Cache } from './cache/index.js';
+export type { Cache } from './cache/cache.js';
+export { cacheOf } from './cache/open.js';
 export { createEvictionPolicy, type EntryCost, type EvictionPolicy } from './eviction/index.js';
 export { MemoryTier, type Resident } from './memory-tier.js';
 export { PackageLoader } from './package-loader.js';

@@ -4,7 +4,7 @@ import { SkillPackageSchema, Tier, type SkillFile, type SkillPackage, type Skill
 import { verifyPackage, withoutLargeAssets } from '@hermes/skill-format';
 import type { SkillStore } from '@hermes/skill-store';
 import type { Logger } from '@hermes/telemetry';
-import type { Cache } from './cache/index.js';
+import type { Cache } from './cache/cache.js';
 
 interface Origins {
   cache: Cache | undefined;
@@ -16,11 +16,8 @@ interface Origins {
 /** The way down the lower tiers: the cache, then the store. A cache that fails is a cache that misses. */
 export class PackageLoader {
   storeReads = 0;
-  private readonly origins: Origins;
 
-  constructor(origins: Origins) {
-    this.origins = origins;
-  }
+  constructor(private readonly origins: Origins) {}
 
   /** The package, without its large assets, and the tier that had it. */
   async load(ref: SkillRef): Promise<{ pkg: SkillPackage; tier: Tier }> {

@@ -33,7 +33,7 @@ export interface Launch {
 /** Says how to run one of a server's programs, which may write only to `folder`. */
 export type Launcher = (command: string[], folder: string, env?: Record<string, string>) => Launch;
 
-export const INSTALL_FOLDER = resolve(import.meta.dirname, '../../../.cache/services');
+const INSTALL_FOLDER = resolve(import.meta.dirname, '../../../.cache/services');
 const NOBODY = 65534;
 const INSTALL_MS = 300_000;
 

@@ -9,7 +9,9 @@ import { scratchFolder, suiteThatNeeds } from '@hermes/testing';
 import { Redis } from 'ioredis';
 import memjs from 'memjs';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { openDiskCache, openMemcached, openRedisCache } from './index.js';
+import { openDiskCache } from './disk.js';
+import { openMemcached } from './memcached.js';
+import { openRedisCache } from './redis.js';
 import { itemKey } from './memcached.js';
 import { prefixOf } from './redis-scripts.js';
 

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { startCluster, type Cluster } from '@hermes/cluster';
+import { startCluster, type Cluster, type ClusterOptions } from '@hermes/cluster';
 import { runSkill, startScriptedModel, type Move, type SeenRequest } from '@hermes/scripted-model';
 import { setTimeout } from 'node:timers/promises';
 
@@ -17,10 +17,7 @@ export interface Rig {
 }
 
 /** A cluster with small Node skills, and a scripted model that calls the skill named in the request and then answers. */
-export async function withRig<T>(
-  options: Parameters<typeof startCluster>[0] & object,
-  work: (rig: Rig) => Promise<T>,
-): Promise<T> {
+export async function withRig<T>(options: ClusterOptions, work: (rig: Rig) => Promise<T>): Promise<T> {
   const [latency, answeredAt] = [{ ms: 0 }, [] as number[]];
   const model = await startScriptedModel(async ({ messages }: SeenRequest): Promise<Move> => {
     model.requests.length = 0;
