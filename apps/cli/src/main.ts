@@ -12,8 +12,6 @@ export async function main(): Promise<void> {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => process.listenerCount(signal) === 1 && process.exit(1));
   }
-  // With nothing left to do, this spares Node the freeing of its heap.
-  process.once('beforeExit', () => process.exit());
 
   try {
     const bare = BARE_COMMANDS.includes(commandName(process.argv.slice(2)) ?? '');

@@ -6,12 +6,12 @@ import { CatalogService, EnrichService, ExecutorService, PlannerService } from '
 import { lessonsOf } from '@hermes/router';
 import { createClient, served } from '@hermes/rpc';
 import { sessionsOf } from '@hermes/sessions';
-import { indexIsWhole, indexOf, sharedIndexOf } from '@hermes/skill-index';
+import { indexOf } from '@hermes/skill-index';
 import { skillUsageOf } from '@hermes/skill-usage';
 import { fileBytesOf } from '@hermes/workspace';
 import { startApprovals } from './approvals/index.js';
-import { UNINSPECTED } from './catalog/availability.js';
 import { startBatches } from './batches/index.js';
+import { indexSeenBy } from './catalog/index-seen.js';
 import { startMemory } from './memory/index.js';
 import { RUNTIME } from './parts.js';
 import { createPlanner } from './planner.js';
@@ -45,15 +45,13 @@ export async function startPlanner(platform: Platform): Promise<App> {
   for (const start of [startSessions, startMemory, startApprovals, startProxy, startBatches, startStats]) {
     services.push(...(await start(planner.parts)));
   }
-  // A replica that has never seen the shared index would answer that no published skill exists.
-  let [indexed, inspected] = [!sharedIndexOf(config), false];
-  const isInspected = ({ unavailable }: { unavailable?: string }): boolean => unavailable !== UNINSPECTED;
+  const indexSeen = indexSeenBy(platform);
+  let inspected = false;
   return {
     services,
     async whyNotReady() {
-      if (!(indexed ||= await indexIsWhole(index)))
-        return 'The index of skills cannot be reached, or is still being built.';
-      inspected ||= [...planner.parts.catalog.list(RUNTIME)].every(isInspected);
+      if (!(await indexSeen())) return 'The index of skills cannot be reached, or is still being built.';
+      inspected ||= !planner.parts.catalog.awaitsExecutor(RUNTIME);
       return inspected ? undefined : 'No executor has answered yet.';
     },
   };

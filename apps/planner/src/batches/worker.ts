@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as store from '@hermes/batches';
 import { HermesError, toHermesError } from '@hermes/errors';
 import { openLocalTickets, openRedisTickets } from '@hermes/queues';
-import { indexIsWhole, sharedIndexOf } from '@hermes/skill-index';
+import { indexSeenBy } from '../catalog/index-seen.js';
 import type { Parts } from '../parts.js';
 import { attemptItem } from './attempt.js';
 
@@ -27,13 +27,12 @@ export async function startWorker(parts: Parts): Promise<Worker> {
   const claimNext = store.createClaimer(db);
   const inHand = new Map<Promise<void>, AbortController>();
   let [closing, closed, troubled, purgedAt] = [false, false, false, 0];
-  let indexed = !sharedIndexOf(config);
+  const indexSeen = indexSeenBy(platform);
   let rest = new AbortController();
 
   async function runNext(stop: AbortController): Promise<void> {
     // A planner that has never seen the index would fail every item for a published skill.
-    if (!(indexed ||= await indexIsWhole(parts.index)))
-      throw new Error('The index of skills is not there yet.');
+    if (!(await indexSeen())) throw new Error('The index of skills is not there yet.');
     const claim = await claimNext();
     if (!claim) return;
     const lost = (): void => stop.abort(new HermesError('unavailable', 'Another worker took the item.'));

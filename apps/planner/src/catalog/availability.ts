@@ -1,7 +1,7 @@
 import type { InspectResponse, Skill } from '@hermes/proto';
 
 export const NEEDS_PYTHON = 'it needs Python 3.9 or later';
-export const UNINSPECTED = 'no executor has yet said whether it has what this needs';
+const UNINSPECTED = 'no executor has yet said whether it has what this needs';
 
 /** The programs to ask an executor about, to know whether it can run this skill. */
 export function programsOf({ requirements, run }: Skill): string[] {
