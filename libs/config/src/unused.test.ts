@@ -1,7 +1,7 @@
 import { devNull } from 'node:os';
 import { expect, test } from 'vitest';
 import { configSchema, loadConfig, secretVariablesOf, unusedSettings } from './index.js';
-import { getAt, KEYS } from './keys.js';
+import { KEYS } from './keys.js';
 
 const unusedIn = (env: Record<string, string>) =>
   unusedSettings(loadConfig({ file: devNull, dataDir: '/', env }), env);
@@ -37,7 +37,7 @@ test('the address of a backend that was not chosen is reported', () => {
 test('every key that names a variable is among the secret ones', () => {
   const config = configSchema.parse({});
   const named = KEYS.filter(({ path }) => path.at(-1)?.endsWith('_env')).map(({ path }) =>
-    getAt(config, path),
+    path.reduce((section, name) => section[name], config),
   );
   expect(secretVariablesOf(config).sort()).toEqual(named.sort());
 });

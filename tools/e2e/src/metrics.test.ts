@@ -2,9 +2,10 @@ import { LOCAL_ADMIN } from '@hermes/gateway';
 import { StatsService } from '@hermes/proto';
 import { createClient } from '@hermes/rpc';
 import { runSkill } from '@hermes/scripted-model';
+import { scratchFolder } from '@hermes/testing';
 import { expect, test } from 'vitest';
 import { openDoor } from './door.js';
-import { scripted } from './harness.js';
+import { nodeSkill, scripted, startAgent } from './harness.js';
 import { packedSkill, shippedQueries, unexported } from './monitoring.js';
 
 const ADMIN = { caller: LOCAL_ADMIN };
@@ -78,4 +79,9 @@ test('an operator may have private skills named', async () => {
   const door = await openDoor({ env: { HERMES_METRICS_NAME_PRIVATE_SKILLS: 'true' } });
   await runPrivateSkill(door);
   expect(await scrape(door)).toContain('{skill="default/merger-plan",outcome="ok"} 1');
+});
+
+test("the catalog's size leaves out the file tools that stay beside one's own skills", async () => {
+  const { transport } = await startAgent({ skills: [scratchFolder(nodeSkill('mine', '() => 1'))] });
+  expect((await createClient(StatsService, transport).getStats({}, { caller: LOCAL_ADMIN })).skills).toBe(1);
 });
