@@ -3,6 +3,7 @@ import { termsOfSkill } from './skill-terms.js';
 import { termOf } from './terms.js';
 import type { RoutableSkill } from './types.js';
 import { VectorIndex } from './vector-index.js';
+import { Visibility } from './visibility.js';
 import { detached } from './words.js';
 
 const IDENTIFIER = /[\p{sc=Latin}\d]+(?:[-_./]+[\p{sc=Latin}\d]+)*/gu;
@@ -11,6 +12,9 @@ const CAMEL_CASE = /\p{Ll}\p{Lu}/u;
 /** A plain word is a name only where the sentence treats it as one. */
 const CALLED =
   /`([^`\n]{1,80})`|(?:^|\s)[/$]([\w-]+)(?![\w/-]|\.\w)|\b(?:use|using|run|load) (?:the )?(\S+) (?:skill|tool)\b|\b(\w+) ?技能/giu;
+/** Quick tests, which spare most requests the two searches above. */
+const HAS_IDENTIFIER = /[-_./]\S|\p{Ll}\p{Lu}/u;
+const HAS_CALL = /[`/$]| skill| tool|技能/i;
 
 export interface Entry {
   slot: number;
@@ -26,6 +30,7 @@ export class Catalog {
   readonly keywords = new KeywordIndex();
   readonly vectors = new VectorIndex();
   readonly entries: (Entry | undefined)[] = [];
+  readonly visibility = new Visibility(this.entries);
   /** By slot, a hash of the id. It settles ties, which must not go by the order of loading. */
   readonly lots: number[] = [];
   /** The entries whose vector has not been fetched yet. */
@@ -69,6 +74,7 @@ export class Catalog {
       this.awaitingVector.add(entry);
     }
     this.entries[slot] = entry;
+    this.visibility.forget();
     this.lots[slot] = termOf(entry.id);
     this.#slots.set(entry.id, slot);
     this.keywords.add(slot, terms);
@@ -91,8 +97,10 @@ export class Catalog {
   namedIn(query: string): number[][] {
     const names = [
       query.trim(),
-      ...(query.match(IDENTIFIER) ?? []).filter((word) => this.#looksLikeName(word)),
-      ...Array.from(query.matchAll(CALLED), (match) => match.slice(1).join('')),
+      ...((HAS_IDENTIFIER.test(query) && query.match(IDENTIFIER)) || []).filter((word) =>
+        this.#looksLikeName(word),
+      ),
+      ...Array.from(HAS_CALL.test(query) ? query.matchAll(CALLED) : [], (match) => match.slice(1).join('')),
     ];
     return [...new Set(names.map((name) => name.toLowerCase()))]
       .map((name) => this.#bearersOf(name))

@@ -39,7 +39,7 @@ export function keywordLeaders(catalog: Catalog, sought: Sought[], search: Searc
       if (read === sought.length || allowed < 2 * spent) return leaders;
     }
   } finally {
-    clear(found);
+    clear(found, catalog.entries.length);
   }
 }
 
@@ -80,7 +80,8 @@ function leadersAmong(
   return { leaders: best.drain(), visibleShare: seen / asked };
 }
 
-function clear(found: number): void {
+function clear(found: number, length: number): void {
+  if (length < 16 * found) return void sums.fill(0, 0, length);
   const [scores, slots] = [sums, touched];
   for (let at = 0; at < found; at++) scores[slots[at]!] = 0;
 }

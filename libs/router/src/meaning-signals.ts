@@ -18,20 +18,22 @@ export function meaningSignals(
   catalog: Catalog,
   shortlist: Shortlist,
 ): { leaders: number[]; featuresOf: (slot: number) => Features } | undefined {
-  function nearest(count: number, vector: Float32Array, found: number[]): Signal {
+  const leadersFor = (count: number, vector: Float32Array, compared: number): number[] =>
+    shortlist.rank(count, shortlist.near(compared, vector), (slot) => catalog.vectors.cosine(vector, slot));
+  function nearest(count: number, vector: Float32Array, leaders: number[]): Signal {
     const cosines = new Map<number, number>();
     const cosineOf = (slot: number): number => {
       if (!cosines.has(slot)) cosines.set(slot, catalog.vectors.cosine(vector, slot));
       return cosines.get(slot)!;
     };
-    return shortlist.pick(count, new Set([...found, ...shortlist.slots]), cosineOf);
+    return shortlist.pick(count, new Set([...leaders.slice(0, count), ...shortlist.slots]), cosineOf);
   }
-  const found = shortlist.near(Math.max(COMPARED, limit), meaning.whole);
-  const overall = nearest(20, meaning.whole, found);
+  const leaders = leadersFor(Math.max(20, limit), meaning.whole, Math.max(COMPARED, limit));
+  const overall = nearest(20, meaning.whole, leaders);
   const searched = shortlist.exact || catalog.size <= MOST_SEARCHED_BY_CLAUSE;
   const clauses = meaning.clauses
     .filter((vector) => vector !== undefined)
-    .map((vector) => nearest(3, vector, searched ? shortlist.near(COMPARED_WITH_A_CLAUSE, vector) : []));
+    .map((vector) => nearest(3, vector, searched ? leadersFor(3, vector, COMPARED_WITH_A_CLAUSE) : []));
   const parts = clauses.length > 0 ? clauses : [overall];
   const bestPart = Math.max(...parts.map(({ best }) => best));
 
@@ -57,5 +59,5 @@ export function meaningSignals(
     return [overall, ...parts].map(({ best }) => share * Math.max(best, TYPICAL_MATCH));
   }
 
-  return { leaders: shortlist.rank(limit, found, overall.scoreOf), featuresOf };
+  return { leaders, featuresOf };
 }

@@ -179,6 +179,35 @@ describe('a changing catalog', () => {
   });
 });
 
+describe('a large catalog', () => {
+  const crowd = Array.from({ length: 9000 }, (_, n) =>
+    skill(`c${n}`, 'Export a record.', { name: 'export' }),
+  );
+  const few = [skill('plain', 'Show a record.'), skill('rare', 'Export a zeppelin record.')];
+  const router = routerOver([...crowd, ...few]);
+
+  it('ranks as an exact search does, though it leaves common words unread', async () => {
+    const query = 'export the zeppelin record';
+    const { ranked } = await ask(router, query, { limit: 3 });
+    expect(ranked[0]?.id).toBe('rare');
+    expect(ranked).toEqual((await ask(router, query, { limit: 3, exact: true })).ranked);
+  });
+
+  it('reads on for a caller who may see none of the first matches', async () => {
+    expect(await first(router, 'export the record', { visible: (id) => id === 'plain' })).toBe('plain');
+  });
+
+  it('keeps audiences apart, and asks again about a skill that was put anew', async () => {
+    let shared = true;
+    const blue = { audience: 'blue', visible: (id: string) => shared && id === 'rare' };
+    expect(await first(router, 'zeppelin', blue)).toBe('rare');
+    expect(await first(router, 'zeppelin', { audience: 'green', visible: () => false })).toBeUndefined();
+    shared = false;
+    router.put(few[1]!);
+    expect(await first(router, 'zeppelin', blue)).toBeUndefined();
+  });
+});
+
 describe('a conversation', () => {
   const history: HistoryMessage[] = [
     { role: 'user', content: 'what is the weather in Paris?' },

@@ -24,10 +24,10 @@ export class Shortlist {
   readonly exact: boolean;
   readonly #catalog: Catalog;
 
-  constructor(catalog: Catalog, { visible, exact = false }: Pick<RouteRequest, 'visible' | 'exact'>) {
+  constructor(catalog: Catalog, request: Pick<RouteRequest, 'visible' | 'audience' | 'exact'>) {
     this.#catalog = catalog;
-    this.isVisible = visible ? (slot) => visible(catalog.entries[slot]!.id) : () => true;
-    this.exact = exact;
+    this.isVisible = catalog.visibility.for(request);
+    this.exact = request.exact ?? false;
   }
 
   /** Returns whether the skill is there to be seen. */

@@ -19,6 +19,8 @@ export interface RouteRequest {
   team: string;
   /** A skill that this refuses never appears. */
   visible?: (id: string) => boolean;
+  /** Names all that `visible` depends on but the skill. Its answers are then kept until the catalog changes. */
+  audience?: string;
   /** The length of `ranked`. */
   limit: number;
   /** Scores every skill, whatever it costs: the yardstick for the usual search, whose work is bounded. */

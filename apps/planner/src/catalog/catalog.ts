@@ -144,7 +144,10 @@ export class Catalog {
     caller: Caller,
   ): Promise<Route> {
     await this.routing.prepare();
-    return this.routing.router.route({ ...request, team: caller.team, visible: this.visibleTo(caller) });
+    const { team, roles, allowedSkills } = caller;
+    // All of the caller that `visible` reads.
+    const audience = JSON.stringify([team, roles, allowedSkills]);
+    return this.routing.router.route({ ...request, team, audience, visible: this.visibleTo(caller) });
   }
 
   visibleTo(caller: Caller): (id: string) => boolean {

@@ -5,7 +5,6 @@ import type { Example } from '../routing/sets.js';
 export const TURN_LIMIT = 80;
 /** Sides take turns by this many requests, so that one's garbage and cache misses are mostly its own. */
 const STINT = 20;
-const WARM_UP = 100;
 
 /** Gives the ranked skills for a request. */
 export type Side = (example: Example) => { id: string }[] | Promise<{ id: string }[]>;
@@ -21,6 +20,7 @@ export interface Result {
 export async function timeQueries<Name extends string>(
   examples: Example[],
   sides: Record<Name, Side>,
+  { warmUp = 100 } = {},
 ): Promise<Record<Name, Result>> {
   const runs = Object.entries<Side>(sides).map(([name, side]) => ({
     name,
@@ -28,7 +28,7 @@ export async function timeQueries<Name extends string>(
     times: [] as number[],
     hits: 0,
   }));
-  for (const { side } of runs) for (const example of examples.slice(0, WARM_UP)) await side(example);
+  for (const { side } of runs) for (const example of examples.slice(0, warmUp)) await side(example);
   for (let at = 0; at < examples.length; at += STINT) {
     for (const run of runs) {
       for (const example of examples.slice(at, at + STINT)) {
