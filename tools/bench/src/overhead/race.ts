@@ -21,7 +21,7 @@ const PEERS = {
 };
 const QUIET = { MASTRA_TELEMETRY_DISABLED: '1', LANGSMITH_TRACING: 'false', DO_NOT_TRACK: '1' };
 /** In each round, every side in its turn runs for about `BLOCK_MS`. */
-const [WARM_UP_ROUNDS, ROUNDS, BLOCK_MS] = [8, 12, 400];
+const [WARM_UP_ROUNDS, ROUNDS, BLOCK_MS] = [20, 15, 400];
 
 export interface Side {
   name: string;
