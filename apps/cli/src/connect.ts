@@ -21,7 +21,7 @@ export interface Connection extends Clients {
 export async function connect<T>(
   command: Command,
   work: (connection: Connection) => Promise<T>,
-  { stays = false } = {},
+  { stays = false, oneTurn = false } = {},
 ): Promise<T> {
   const { url, ...settings } = settingsOf(command);
   const { env } = process;
@@ -29,7 +29,7 @@ export async function connect<T>(
   if (url) return work({ ...clientsOf(httpTransport(url, env.HERMES_API_KEY)), call });
 
   const logger = await redactingLogger(settings.config, env, { plain: true });
-  const runtime = await startRuntime({ ...settings, stays, env, logger });
+  const runtime = await startRuntime({ ...settings, stays, oneTurn, env, logger });
   try {
     return await work({
       ...clientsOf(runtime.transport),

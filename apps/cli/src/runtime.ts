@@ -16,14 +16,13 @@ export interface Runtime {
 
 /** All four apps in one process. They still meet only through proto messages. */
 export async function startRuntime(options: PlatformOptions): Promise<Runtime> {
-  const transport: Transport = async function* (method, request, call) {
-    const { services } = await app(appOf(method.parent));
-    yield* (services.find(({ service }) => service === method.parent) as Served).transport(
-      method,
-      request,
-      call,
-    );
+  const running = new Map<Served['service'], Transport>();
+  const afterStart: Transport = async function* (method, request, call) {
+    await app(appOf(method.parent));
+    yield* (running.get(method.parent) as Transport)(method, request, call);
   };
+  const transport: Transport = (method, request, call) =>
+    (running.get(method.parent) ?? afterStart)(method, request, call);
   const platform = openPlatform(options, transport);
   const builder = await startIndexBuilder(platform);
 
@@ -38,7 +37,12 @@ export async function startRuntime(options: PlatformOptions): Promise<Runtime> {
     },
   };
   const started: Partial<Record<AppName, Promise<App>>> = {};
-  const app = (name: AppName): Promise<App> => (started[name] ??= inTrace(undefined, starts[name]));
+  const app = (name: AppName): Promise<App> =>
+    (started[name] ??= inTrace(undefined, async () => {
+      const made = await starts[name]();
+      for (const { service, transport } of made.services) running.set(service, transport);
+      return made;
+    }));
 
   let gateway: Gateway | undefined;
   return {

@@ -53,6 +53,10 @@ export async function openParts(platform: Platform, resolve?: Resolver): Promise
   const scratch = new Scratch();
   const remembered = platform.stays ? undefined : platform.dataDir;
   const probing = probeMachine(scratch, sandbox ? wanted : 'none', { ...container, limits }, remembered);
+  // Node starts on another core while the planner does on this one.
+  const spare = probing
+    .then(({ runner }) => (platform.oneTurn ? runner.startSpare?.(limits) : undefined))
+    .catch(() => undefined);
   const skills = new LoadedSkills({ loader, local, memory, scratch });
   const pool = new SandboxPool({ memory, scratch, scope, state: new SavedState(cache, logger) });
   const installer = new PackageInstaller({ platform, scratch, limits, network, closing });
@@ -63,7 +67,7 @@ export async function openParts(platform: Platform, resolve?: Resolver): Promise
     async close() {
       closer.abort();
       await Promise.all([probing, prewarmer.settled(), installer.settled()]);
-      await memory.close();
+      await Promise.all([memory.close(), (await spare)?.close()]);
       await pool.close();
       scratch.close();
     },

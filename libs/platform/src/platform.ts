@@ -10,6 +10,8 @@ export interface PlatformOptions {
   skills: string[];
   /** It will serve more than one request, so it follows changes, takes jobs and warms skills. */
   stays: boolean;
+  /** Someone waits for one turn, so a sandbox for it is started at once. */
+  oneTurn?: boolean;
   env: NodeJS.ProcessEnv;
   logger: Logger;
 }

@@ -60,6 +60,14 @@ async function answer(id, work) {
   replies.write(`${line}\n`);
 }
 
+// Started ahead of need, it is told its handler later. Nothing else is sent until it has answered.
+if (process.argv[2] === undefined) {
+  process.getBuiltinModule('node:fs').writeSync(1, '\n');
+  const { file, cwd } = JSON.parse(String(await new Promise((resolve) => requests.once('data', resolve))));
+  process.chdir((process.env.PWD = cwd));
+  process.argv[2] = file;
+}
+
 /** @type {Handler} */
 let handler = {};
 await answer(0, async () => {

@@ -1,4 +1,4 @@
-import { execFile, spawn } from 'node:child_process';
+import { execFile, spawn, type ChildProcess } from 'node:child_process';
 import { existsSync, lstatSync, readlinkSync } from 'node:fs';
 import { release } from 'node:os';
 import { promisify } from 'node:util';
@@ -17,6 +17,7 @@ import {
 } from './runner.js';
 import { recallProbe, rememberProbe, type Findings } from './remembered-probe.js';
 import { NOBODY, sandboxUser, type Scratch } from './scratch.js';
+import { SpareHost } from './spare-host.js';
 
 const SYSTEM_PATH = '/usr/local/bin:/usr/bin:/bin';
 /** The little of /etc that ordinary programs need to start. */
@@ -37,6 +38,8 @@ export class Bubblewrap implements Runner {
   private readonly program: string;
   private readonly fixedArguments: string[];
   private readonly prlimit = locate('prlimit', SYSTEM_PATH)[0];
+  private readonly scratch: Scratch;
+  private spare: SpareHost | undefined;
   private python: Interpreter | undefined;
 
   /**
@@ -76,6 +79,7 @@ export class Bubblewrap implements Runner {
     const ifSupported = (...flag: string[]): string[] => (options.includes(flag[0] ?? '') ? flag : []);
     this.python = python;
     this.program = program;
+    this.scratch = scratch;
     this.fixedArguments = [
       ...['--unshare-all', '--unshare-user', ...ifSupported('--disable-userns'), '--cap-drop', 'ALL'],
       ...['--uid', String(NOBODY), '--gid', String(NOBODY), '--hostname', 'skill'],
@@ -103,6 +107,38 @@ export class Bubblewrap implements Runner {
   }
 
   spawn(argv: string[], launch: Launch, kind: Kind): Spawned {
+    const spare = kind === 'host' ? this.spare?.take(argv, launch) : undefined;
+    return { child: spare ?? this.start(argv, launch, kind) };
+  }
+
+  startSpare(limits: Limits): SpareHost {
+    const anywhere = { skillFolder: '', workFolder: '', startIn: 'skill' } as const;
+    return (this.spare = new SpareHost(
+      this.scratch,
+      limits,
+      (argv, launch) => this.start(argv, launch, 'host'),
+      (launch) => JSON.stringify(this.commandFor([], { ...launch, ...anywhere }, 'host')),
+    ));
+  }
+
+  has(program: string): boolean {
+    if (program === 'python3' || program === 'python') return this.python !== undefined;
+    return program === 'node' || locate(program, SYSTEM_PATH).length > 0;
+  }
+
+  private start(argv: string[], launch: Launch, kind: Kind): ChildProcess {
+    const { args, env } = this.commandFor(argv, launch, kind);
+    // Detached, so that Ctrl-C at the terminal stops the turn and not every warm skill.
+    return spawn(this.program, args, {
+      ...sandboxUser,
+      env,
+      stdio: pipesFor(kind),
+      cwd: '/',
+      detached: true,
+    });
+  }
+
+  private commandFor(argv: string[], launch: Launch, kind: Kind): { args: string[]; env: NodeJS.ProcessEnv } {
     const args = [
       ...this.fixedArguments,
       ...(this.python ? interpreterArguments(this.python, ['python3', 'python']) : []),
@@ -114,14 +150,7 @@ export class Bubblewrap implements Runner {
     ];
     // The environment is set on bwrap itself, whose first process is readable from inside.
     const env = { ...launch.env, ...environmentOf(INSIDE, launch, `/hsr/bin:${SYSTEM_PATH}`), HOME: '/tmp' };
-    // Detached, so that Ctrl-C at the terminal stops the turn and not every warm skill.
-    const options = { ...sandboxUser, env, stdio: pipesFor(kind), cwd: '/', detached: true };
-    return { child: spawn(this.program, args, options) };
-  }
-
-  has(program: string): boolean {
-    if (program === 'python3' || program === 'python') return this.python !== undefined;
-    return program === 'node' || locate(program, SYSTEM_PATH).length > 0;
+    return { args, env };
   }
 }
 

@@ -52,6 +52,8 @@ export interface Runner {
   readonly interpreters: string;
   view(launch: Launch): View;
   spawn(argv: string[], launch: Launch, kind: Kind): Spawned;
+  /** Starts one Node sandbox before its skill is known, for a later `spawn` to take. Closing ends it if none has. */
+  startSpare?(limits: Limits): { close(): Promise<void> };
   /** Whether a skill would find this program on its PATH. */
   has(program: string): boolean;
 }

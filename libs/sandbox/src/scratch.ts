@@ -33,10 +33,7 @@ export class Scratch {
     const shipped = fileURLToPath(new URL('../host', import.meta.url));
     for (const file of readdirSync(shipped, { withFileTypes: true }))
       if (file.isFile()) copyFileSync(join(shipped, file.name), join(this.hosts, file.name));
-    if (sandboxUser) {
-      for (const path of ['..', '.', ...readdirSync(this.hosts)])
-        chownSync(join(this.hosts, path), NOBODY, NOBODY);
-    }
+    for (const path of ['..', '.', ...readdirSync(this.hosts)]) giveToSandboxNow(join(this.hosts, path));
     process.once('exit', this.removeAll);
   }
 
@@ -44,6 +41,14 @@ export class Scratch {
     const folder = join(this.root, String(++this.made));
     await mkdir(folder);
     await giveToSandbox(folder);
+    return folder;
+  }
+
+  /** For start-up, when the event loop is too busy to answer soon. */
+  newFolderNow(): string {
+    const folder = join(this.root, String(++this.made));
+    mkdirSync(folder);
+    giveToSandboxNow(folder);
     return folder;
   }
 
@@ -63,4 +68,8 @@ export class Scratch {
 
 export async function giveToSandbox(path: string): Promise<void> {
   if (sandboxUser) await chown(path, sandboxUser.uid, sandboxUser.gid);
+}
+
+export function giveToSandboxNow(path: string): void {
+  if (sandboxUser) chownSync(path, sandboxUser.uid, sandboxUser.gid);
 }

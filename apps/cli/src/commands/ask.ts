@@ -58,8 +58,10 @@ async function ask(words: string[], options: Options, command: Command): Promise
   const attachments = readAttachments(options.attach ?? []);
   const stop = new AbortController();
   process.once('SIGINT', () => stop.abort());
-  const { ending, sessionId } = await connect(command, (connection) =>
-    showTurn(connection, { ...options, text, attachments }, stop.signal),
+  const { ending, sessionId } = await connect(
+    command,
+    (connection) => showTurn(connection, { ...options, text, attachments }, stop.signal),
+    { oneTurn: true },
   );
   if (ending === Ending.PAUSED)
     notify(`To answer, ask again with the same options and --session ${JSON.stringify(sessionId)}.`);
