@@ -9,7 +9,7 @@ export function readDate(given: string): string[] {
   const yearFirst = parts(/^(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?) ?[日号]?$/);
   const yearLast = parts(/^(\d\d?)[-/.](\d\d?)[-/.](\d{4})$/);
   const monthFirst = parts(/^([a-z]{3,9})\.? (\d\d?)(?:st|nd|rd|th)?,? (\d{4})$/);
-  const dayFirst = parts(/^(\d\d?)(?:st|nd|rd|th)?(?: of)? ([a-z]{3,9})\.?,? (\d{4})$/);
+  const dayFirst = parts(/^(\d\d?)(?:st|nd|rd|th)?(?: of)?[ -]([a-z]{3,9})\.?,?[ -](\d{4})$/);
   const readings = [
     yearFirst && iso(yearFirst[0], yearFirst[1], yearFirst[2]),
     yearLast && iso(yearLast[2], yearLast[0], yearLast[1]),

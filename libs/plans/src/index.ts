@@ -4,4 +4,4 @@ export { inOrder, planProblem } from './order.js';
 export { select } from './paths.js';
 export { fillReferences, namesIn, questionIn } from './references.js';
 export { missingFrom, plainName, repairArguments, withoutNulls, schemaOf, wordsOf } from './repair.js';
-export { fromWords } from './values.js';
+export { fromWords, readingsOf } from './values.js';

@@ -88,6 +88,19 @@ test('text in a legacy encoding is flagged, and reads once the encoding is named
   expect((await call('read-file', { path: 'a', encoding: 'gbk' }, workspace)).content).toBe('中文');
 });
 
+test('Windows-1252 keeps its euro sign, and is not added to in another encoding', async () => {
+  const workspace = scratchFolder({ a: Buffer.from('5 \x80', 'latin1') });
+  expect((await call('read-file', { path: 'a', encoding: 'windows-1252' }, workspace)).content).toBe('5 €');
+  await expect(call('write-file', { path: 'a', content: 'é', append: true }, workspace)).rejects.toThrow(
+    /not UTF-8/,
+  );
+});
+
+test('a search finds separate accents and no-break spaces', async () => {
+  const workspace = scratchFolder({ a: 'cafe\u0301\u00a0noir' });
+  expect((await call('search-text', { query: 'café noir' }, workspace)).total).toBe(1);
+});
+
 test('reading a workbook points to table-stats', async () => {
   const workspace = scratchFolder({ 'a.xlsx': 'PK\x03\x04\0\0' });
   await expect(call('read-file', { path: 'a.xlsx' }, workspace)).rejects.toThrow(/table-stats/);

@@ -36,6 +36,10 @@ suiteThatNeeds({ Python: hasPython }, 'table-stats on text files', () => {
     ['spaces in numbers and a trailing minus', withRevenues('1\u202f200,5', '45-', '3 000')],
     ['Swiss marks and exponents', withRevenues("1'200.5", '−45', '3E+03')],
     ['full-width digits', withRevenues('１２００．５', '－４５', '３０００元')],
+    ['JSON objects', '[{"revenue": 1200.5}, // one\n{"revenue": "-45"}, {"revenue": 3e3, "a": {"b": 1}},]'],
+    ['JSON Lines', '{"revenue": 1200.5}\r\n\r\n{"Revenue": -45}\r\n{"revenue": null}\r\n{"revenue": 3000}'],
+    ['JSON rows under a key', '{"n": 3, "data": [["revenue"], [1200.5], [-45], [3000]]}'],
+    ['a title in brackets', `[Draft]\n${CLEAN}`],
     ['one column with decimal commas', 'revenue\n1200,5\n-45\n3000,0\n'],
     ['one column under a title', 'Sales\nrevenue\n1200.5\n-45\n3000\n'],
   ])('%s make no difference', async (_, content) => {
@@ -43,7 +47,7 @@ suiteThatNeeds({ Python: hasPython }, 'table-stats on text files', () => {
   });
 
   test.each([
-    ['Windows-1252', Buffer.from(CLEAN, 'latin1'), /read as Windows-1252/],
+    ['Windows-1252', Buffer.from(CLEAN, 'latin1'), /first in line 2. Pass "encoding"/],
     ['a title block', `Sales, 2024\nAccount:,4711\n\n${CLEAN}`, /header is row 4/],
     ['figures in the title block', `Account,4711\nBalance,12.5\n\n${CLEAN}`, /header is row 4/],
     ['several summary rows', `${CLEAN}Average,,1385.17\nMax,,3000\n`, /other rows: rows 5, 6/],
@@ -76,6 +80,8 @@ suiteThatNeeds({ Python: hasPython }, 'table-stats on text files', () => {
     ['an open quote', CLEAN.replace('Desk', '"Desk'), /quote in row 3/],
     ['two columns of one name', 'revenue,revenue\n1,2\n', /letter of one: A .* B /],
     ['no such column', 'region,sales\nNorth,1\n', /The columns are region, sales/],
+    ['broken JSON', '[\n{"revenue": 1,5}]', /Line 2 is not valid JSON/],
+    ['two tables in JSON', '{"a": [{"revenue": 1}], "b": [{"revenue": 2}]}', /several tables: a, b/],
     ['nothing in it', '\n', /empty/],
     ['the old Excel format', Buffer.from('d0cf11e0a1b11ae1', 'hex'), /old \.xls/],
   ])('a file with %s is refused, with the cause', async (_, content, cause) => {
@@ -94,6 +100,27 @@ suiteThatNeeds({ Python: hasPython }, 'table-stats on text files', () => {
   test('another column may show which decimal mark a file uses', async () => {
     const { sum, notes } = await stats('price;revenue\n2,5;1.200\n');
     expect([sum, notes]).toEqual([1200, [expect.stringContaining('read with a thousands mark')]]);
+  });
+
+  test.each([
+    ['02/11/2025', '14/03/2025'],
+    ['11/2/25', '3/14/25'],
+    ['2 Nov 2025', '14 Mar 2025'],
+    ['2025年11月2日', '2025年3月14日'],
+  ])('dates such as %s and %s have a first and a last', async (...days) => {
+    const { min, max } = await stats(`due;n\n${days.join(';1\n')};1\n`, { column: 'due' });
+    expect([min, max]).toEqual(['2025-03-14', '2025-11-02']);
+  });
+
+  test('dates that read two ways have neither, and the summary says why', async () => {
+    const { min, summary } = await stats('due;n\n02/11/2025;1\n04/03/2025;1\n', { column: 'due' });
+    expect([min, summary]).toEqual([undefined, expect.stringContaining('"02/11/2025" may have the day')]);
+  });
+
+  test('labels in another encoding are grouped only once it is named', async () => {
+    const [content, args] = [Buffer.from(CLEAN, 'latin1'), { column: 'revenue', group_by: 'item' }];
+    await expect(stats(content, args)).rejects.toThrow(/row 2 is unreadable. Pass "encoding"/);
+    expect((await stats(content, { ...args, encoding: 'windows-1252' })).groups[1].group).toBe('Café');
   });
 
   test('sums are exact in decimal', async () => {

@@ -60,11 +60,11 @@ describe('a batch', () => {
 
   it("turns a row's cells into the skill's own names and types, and will not guess at 1,234", async () => {
     const user = batchUser(await startAgent(await startEndpoint()));
-    const csv = 'N;Full Name;tags\n1,5;007;"[""a""]"\n1,234;;\n2;;x, y\n1.200;;\n';
+    const csv = 'N;Full Name;tags\n1,5;007;"[""a""]"\n1,234;;\n2.5;;x, y\n1.200;;\n';
     expect(await user.results(await user.submit(csv, { skill: 'read' }))).toMatchObject([
       { result: { n: 1.5, full_name: '007', tags: ['a'] } },
-      { error: { message: expect.stringContaining('1234 or 1,2340') } },
-      { result: { n: 2, tags: ['x', 'y'] } },
+      { error: { message: expect.stringContaining('1234 or 1.2340') } },
+      { result: { n: 2.5, tags: ['x', 'y'] } },
       { error: { message: expect.stringContaining('two ways') } },
     ]);
   });

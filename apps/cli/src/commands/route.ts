@@ -41,10 +41,12 @@ export function addRouteCommand(program: Command): void {
         await waitForVectors(to);
         if (why) return print((await to.catalog.explainRoute({ query, id: why }, to.call)).lines.join('\n'));
         if (!queries) return routeOne(to, query, top);
-        for (const request of lines) {
+        // The queries of an array may share a line.
+        const apart = new Set(lines.map(({ line }) => line)).size === lines.length;
+        for (const [i, request] of lines.entries()) {
           const { ranked, selected } = await routeLine(to, request, top);
           process.stdout.write(
-            `${JSON.stringify({ id: request.id ?? request.line, ranked: ranked.map(({ id }) => id), selected })}\n`,
+            `${JSON.stringify({ id: request.id ?? (apart ? request.line : i + 1), ranked: ranked.map(({ id }) => id), selected })}\n`,
           );
         }
       });

@@ -1,39 +1,17 @@
 import { Readable } from 'node:stream';
 import { HermesError } from '@hermes/errors';
+import { isRecord, looseKey, parseJson } from '@hermes/skill-format';
 import { CsvError, parse } from 'csv-parse';
-import { parse as parseWhole } from 'csv-parse/sync';
-import type { Text } from './decode.js';
-import { badLine, MAX_LINE_CHARS, TOO_LONG, UNREADABLE, type Item } from './item.js';
+import { LENIENT, type Header } from './csv-header.js';
+import { badLine, MAX_LINE_CHARS, TOO_LONG, UNREADABLE, type Item, type OneSkill } from './item.js';
 
-/** The skill that every row calls. */
-export interface OneSkill {
-  id: string;
-  parameters: string[];
-}
+const TOTAL = /^\s*((grand |sub)?total|sum|summe|[合总]计):?\s*$/i;
 
-interface Header {
-  line: number;
-  delimiter: string;
-  names: string[];
-  /** It was typed with a space after each delimiter. */
-  spaced: boolean;
-}
-
-const DELIMITERS = [',', ';', '\t', '|'];
-/** In a file of one column, a comma is text. */
-const NO_DELIMITER = '\0';
-const HEADER_WITHIN_LINES = 30;
-const TOTAL = /^\s*((grand |sub)?total|sum):?\s*$/i;
-const LENIENT = { relax_column_count: true, relax_quotes: true, record_delimiter: '\n' };
-
-const keyOf = (name: string): string =>
-  name
-    .trim()
-    .toLowerCase()
-    .replace(/[\s-]+/g, '_');
-
-export async function* readCsv({ head, pieces }: Text, skill?: OneSkill): AsyncGenerator<Item> {
-  const header = findHeader(head, skill);
+export async function* readCsv(
+  pieces: AsyncIterable<string>,
+  header: Header,
+  skill?: OneSkill,
+): AsyncGenerator<Item> {
   let lastEnd = header.line;
   const parser = parse({
     ...LENIENT,
@@ -54,7 +32,7 @@ export async function* readCsv({ head, pieces }: Text, skill?: OneSkill): AsyncG
       line: number;
       cells: string[];
     }>) {
-      if (cells.some((cell) => cell.trim() !== '')) yield itemOf(line, cells, header, skill);
+      if (!isFiller(cells, header)) yield itemOf(line, cells, header, skill);
     }
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
@@ -65,66 +43,33 @@ export async function* readCsv({ head, pieces }: Text, skill?: OneSkill): AsyncG
   }
 }
 
-/** The first line that names the most of the columns that are looked for. A title may well hold one such word. */
-function findHeader(head: string, skill: OneSkill | undefined): Header {
-  const telling = skill ? [...skill.parameters.map(keyOf), 'arguments', 'custom_id'] : ['prompt', 'skill'];
-  let best: (Header & { score: number }) | undefined;
-  for (const [i, text] of head.split('\n', HEADER_WITHIN_LINES).entries()) {
-    for (const delimiter of DELIMITERS) {
-      const [cells = []] = parseWhole(text, { ...LENIENT, delimiter, skip_records_with_error: true });
-      // Some editors put a space between the delimiter and the quote.
-      const names = cells.map((cell) => cell.trim().replace(/^"(.*)"$/, '$1'));
-      const score = telling.filter((key) => names.map(keyOf).includes(key)).length;
-      if (score > (best?.score ?? 0))
-        best = {
-          line: i + 1,
-          delimiter: names.length > 1 ? delimiter : NO_DELIMITER,
-          names,
-          spaced: text.includes(`${delimiter} `),
-          score,
-        };
-    }
-  }
-  if (!best) {
-    const wanted = skill
-      ? `a parameter of ${skill.id} (${skill.parameters.join(', ') || 'it has none'})`
-      : 'a "prompt" or a "skill" column; for rows that are the arguments of one skill, name the skill';
-    throw new HermesError('invalid_request', `The CSV needs a header row with ${wanted}.`);
-  }
-  const { line, names } = best;
-  const twice = names.find((name, i) => name !== '' && names.map(keyOf).indexOf(keyOf(name)) < i);
-  if (twice) throw new HermesError('invalid_request', `line ${line}: two columns are named "${twice}".`);
-  return best;
+/** An empty row, the end of a code fence, or the header again, as where files were joined. */
+function isFiller(row: string[], { names }: Header): boolean {
+  const text = row.join('').trim();
+  return text === '' || text === '```' || names.every((name, i) => row[i]?.trim() === name);
 }
 
-function itemOf(
-  line: number,
-  row: string[],
-  { names, delimiter }: Header,
-  skill: OneSkill | undefined,
-): Item {
+function itemOf(line: number, row: string[], header: Header, skill: OneSkill | undefined): Item {
+  const { names, keys, delimiter } = header;
   const cells = new Map<string, string>();
-  let stray = -1;
   for (const [i, cell] of row.entries()) {
-    if (cell.trim() === '') continue;
-    if (i >= names.length) stray = i;
-    // A column with no name, as a table's own row numbers, is no argument.
-    else if (names[i]) cells.set(names[i], cell);
+    // A column with no name, as a table's own row numbers, is no argument. Exporters write ="007" to keep the zeros.
+    if (names[i] && cell.trim() !== '') cells.set(names[i], cell.replace(/^="([^"]*)"$/, '$1'));
   }
   const take = (key: string): string => {
-    const name = names.find((candidate) => keyOf(candidate) === key) ?? '';
-    if (skill?.parameters.some((parameter) => keyOf(parameter) === key)) return '';
+    const name = names[keys.indexOf(key)] ?? '';
+    if (!name || skill?.parameters.some((parameter) => looseKey(parameter) === key)) return '';
     const cell = cells.get(name) ?? '';
     cells.delete(name);
     return cell;
   };
   const skillId = skill?.id ?? take('skill').trim();
   // To a skill, "id" may be an argument.
-  const customId = (take('custom_id') || (skillId && !skill ? '' : take('id'))).trim();
+  const customId = (take('customid') || (skillId && !skill ? '' : take('id'))).trim();
   const bad = (problem: string): Item => badLine(line, problem, customId);
-  if (stray >= 0)
+  if (spills(row, header))
     return bad(
-      `it has ${stray + 1} cells and the header ${names.length}; put quotes around text that holds the delimiter`,
+      `it has ${row.length} cells and the header ${names.length}; put quotes around text that holds the delimiter`,
     );
   if (row.some((cell) => cell.includes('\ufffd'))) return bad(UNREADABLE);
 
@@ -135,17 +80,35 @@ function itemOf(
   }
   if (TOTAL.test(row[0] ?? '') && row.some((cell) => cell.trim() === ''))
     return bad('it looks like a row of totals, and not an item');
-  const argumentsJson = take('arguments') || '{}';
-  if (!isJsonObject(argumentsJson)) return bad('"arguments" is not a JSON object');
-  const work = { case: 'call' as const, value: { skillId, argumentsJson } };
-  return { line, customId, work, cells: Object.fromEntries(cells), semicolons: delimiter === ';' };
+  if (skill && row.length === 1 && names.length > 1 && cells.size === 0)
+    return bad('it looks like a remark, and not an item');
+  const argumentsJson = jsonObjectIn(take('arguments') || '{}');
+  if (!argumentsJson) return bad('"arguments" is not a JSON object');
+  // Where the comma is the decimal mark, spreadsheets part cells with something else.
+  const pointed = delimiter === ',' ? [...cells].filter(([, cell]) => /^[^,]*\.\d{3}\D*$/.test(cell)) : [];
+  return {
+    line,
+    customId,
+    work: { case: 'call', value: { skillId, argumentsJson } },
+    cells: Object.fromEntries(cells),
+    spellings: Object.fromEntries(pointed.map(([name]) => [name, '.'])),
+  };
 }
 
-function isJsonObject(text: string): boolean {
+/** A delimiter in an unquoted value moves the rest of the row along, perhaps into a last cell that was empty. */
+function spills(row: string[], { names, delimiter, spaced }: Header): boolean {
+  if (row.length <= names.length) return false;
+  if (row.slice(names.length).some((cell) => cell.trim() !== '')) return true;
+  return (
+    delimiter === ',' && !spaced && /\d,\d|, \S/.test(row.map((cell) => cell.replaceAll(',', '_')).join())
+  );
+}
+
+function jsonObjectIn(text: string): string | undefined {
   try {
-    JSON.parse(text);
-    return text.trimStart().startsWith('{');
+    const value = parseJson(text);
+    return isRecord(value) ? JSON.stringify(value) : undefined;
   } catch {
-    return false;
+    return undefined;
   }
 }

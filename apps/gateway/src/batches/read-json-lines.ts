@@ -1,11 +1,13 @@
 import { HermesError, messageOf } from '@hermes/errors';
+import { isFiller, JsonError, parseJson, splitJson, withKeysAmong } from '@hermes/skill-format';
 import * as z from 'zod';
 import { chatBody, turnRequestOf } from '../chat/messages.js';
 import { checked } from '../http/request.js';
-import { badLine, MAX_LINE_CHARS, TOO_LONG, UNREADABLE, type Item } from './item.js';
+import { badLine, MAX_LINE_CHARS, TOO_LONG, UNREADABLE, type Item, type OneSkill } from './item.js';
 
 const id = z.union([z.string(), z.int()], 'expected text or a whole number').nullish();
 const ids = { custom_id: id, id };
+const idsOfLine = z.object(ids);
 const args = z.record(z.string(), z.unknown(), 'expected an object');
 
 const promptLine = z.object({
@@ -22,14 +24,34 @@ const openAiLine = z.object({
   body: chatBody,
 });
 
-/** With `skillId`, each line is the arguments of a call to it. */
-export async function* readJsonLines(text: AsyncIterable<string>, skillId?: string): AsyncGenerator<Item> {
+const LINE_KEYS = [promptLine, skillLine, openAiLine].flatMap(({ shape }) => Object.keys(shape));
+
+/** With `skill`, each line is the arguments of a call to it. */
+export async function* readJsonLines(text: AsyncIterable<string>, skill?: OneSkill): AsyncGenerator<Item> {
   let line = 0;
   for await (const json of linesOf(text)) {
     line++;
-    if (json.length > MAX_LINE_CHARS) yield badLine(line, `it ${TOO_LONG}`);
-    else if (json.includes('\ufffd')) yield badLine(line, UNREADABLE);
-    else if (json.trim() !== '') yield itemOf(line, json, skillId);
+    // Files that were joined keep their byte order marks, which `trim` takes off.
+    if (json.length > MAX_LINE_CHARS || !isFiller(json.trim())) yield itemOf(line, json, skill);
+  }
+}
+
+/** An array cannot be read piece by piece, so it may be no longer than one line. */
+export async function* readJsonArray(pieces: AsyncIterable<string>, skill?: OneSkill): AsyncGenerator<Item> {
+  let text = '';
+  for await (const piece of pieces) {
+    if ((text += piece).length <= MAX_LINE_CHARS) continue;
+    const remedy = 'Give each item a line of its own, as "jq -c .[]" does.';
+    throw new HermesError('too_large', `The input is one JSON array, and ${TOO_LONG}. ${remedy}`);
+  }
+  try {
+    const entries = [...splitJson(text)];
+    // An item is known by its line, so where some share one, each is known by its position.
+    const apart = new Set(entries.map(({ line }) => line)).size === entries.length;
+    for (const [i, { line, json }] of entries.entries()) yield itemOf(apart ? line : i + 1, json, skill);
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+    throw new HermesError('invalid_request', `line ${error.line}: ${error.message}`);
   }
 }
 
@@ -46,25 +68,27 @@ async function* linesOf(text: AsyncIterable<string>): AsyncGenerator<string> {
   yield begun;
 }
 
-function itemOf(line: number, json: string, skillId: string | undefined): Item {
+function itemOf(line: number, json: string, skill: OneSkill | undefined): Item {
+  if (json.length > MAX_LINE_CHARS) return badLine(line, `it ${TOO_LONG}`);
+  if (json.includes('\ufffd')) return badLine(line, UNREADABLE);
   let value: unknown;
   try {
-    // Files that were joined keep their byte order marks, which `trim` takes off.
-    value = JSON.parse(json.trim());
+    value = parseJson(json.trim().replace(/,$/, ''));
   } catch (error) {
-    return badLine(line, `not one JSON value on one line: ${messageOf(error)}`);
+    return badLine(line, `not one JSON value on one line; ${messageOf(error)}`);
   }
-  const given = z.object(ids).safeParse(value).data;
-  const customId = String(given?.custom_id ?? (skillId ? '' : (given?.id ?? '')));
+  const written = args.safeParse(typeof value === 'string' && !skill ? { prompt: value } : value).data;
+  const fields = written && withKeysAmong(skill ? [...skill.parameters, 'custom_id'] : LINE_KEYS, written);
+  const given = idsOfLine.safeParse(fields).data;
+  const customId = String(given?.custom_id ?? (skill ? '' : (given?.id ?? '')));
   try {
-    return { line, customId, ...workOf(value, skillId) };
+    return { line, customId, ...workOf(fields, skill?.id) };
   } catch (error) {
     return badLine(line, messageOf(error), customId);
   }
 }
 
-function workOf(value: unknown, skillId: string | undefined): Partial<Item> {
-  const fields = args.safeParse(typeof value === 'string' && !skillId ? { prompt: value } : value).data;
+function workOf(fields: Record<string, unknown> | undefined, skillId: string | undefined): Partial<Item> {
   const call = (skillId: string, given: object): Partial<Item> => ({
     work: { case: 'call', value: { skillId, argumentsJson: JSON.stringify(given) } },
   });

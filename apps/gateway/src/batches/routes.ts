@@ -6,6 +6,7 @@ import { createClient } from '@hermes/rpc';
 import type { FastifyInstance } from 'fastify';
 import * as z from 'zod';
 import { documented } from '../http/documented.js';
+import { pageLimit, pageOf, pageSchema } from '../http/pages.js';
 import { callOf, checked } from '../http/request.js';
 import { batchAsJson, resultsAsText, submitBatch, type SubmitOptions } from './index.js';
 
@@ -14,15 +15,23 @@ interface Route {
 }
 
 const JSON_LINES = 'application/x-ndjson';
+const [DEFAULT_LISTED, MOST_LISTED] = [100, 1000];
 const flag = z.stringbool().optional();
 const text = z.string().min(1).optional();
 
 /** Strict, as a misspelt `cron` must not run the batch at once. */
-const submitQuery = z.strictObject({ name: text, skill: text, cron: text, timezone: text, keep_going: flag });
-const listQuery = z.object({
+const submitQuery = z.strictObject({
+  name: text,
+  skill: text,
+  encoding: text,
+  cron: text,
+  timezone: text,
+  keep_going: flag,
+});
+const listQuery = z.strictObject({
   schedules: flag,
   all: flag,
-  limit: z.coerce.number().int().min(1).max(1000).optional(),
+  limit: pageLimit,
 });
 const resultsQuery = z.strictObject({
   format: z.enum(['jsonl', 'csv']).default('jsonl'),
@@ -76,11 +85,13 @@ export async function addBatchRoutes(app: FastifyInstance, platform: Platform): 
     documented({
       summary: 'List batches or schedules',
       query: listQuery,
-      reply: z.object({ data: z.array(batchReply) }),
+      reply: pageSchema(batchReply),
     }),
     async (request, reply) => {
-      const found = await batches.listBatches(checked(listQuery, request.query), callOf(reply));
-      return { object: 'list', data: found.batches.map(batchAsJson) };
+      const { limit = DEFAULT_LISTED, ...query } = checked(listQuery, request.query);
+      const { batches: found } = await batches.listBatches({ ...query, limit: limit + 1 }, callOf(reply));
+      // The service lists no more than the largest page, so a full one of those may have more behind it.
+      return pageOf(found.slice(0, limit).map(batchAsJson), found.length > Math.min(limit, MOST_LISTED - 1));
     },
   );
 

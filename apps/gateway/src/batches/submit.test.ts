@@ -44,11 +44,55 @@ describe('reading a batch', () => {
     ['with a space after each comma', 'id, prompt\na, "5 € in Köln, or\nless?"\nb, Café\n'],
     ['as UTF-16 with tabs', utf16],
     ['as big-endian UTF-16', Buffer.from(utf16).swap16()],
-    ['as Windows-1252', Buffer.from(semicolons.replace('€', '\x80'), 'latin1')],
+    ['in a code fence', `\`\`\`csv\n${plain}\`\`\`\n`],
+    ["under a title that is a column's name", `Prompt\n\n${plain.replace('id', 'customId')}`],
+    ['with its header twice', plain.replace('b,', '\ufeffid,prompt\nb,')],
   ])('reads a CSV %s', async (_name, input) => {
     const items = await read(input);
     expect(prompts(items)).toEqual(['5 € in Köln, or\nless?', 'Café']);
     expect(items.map(({ customId }) => customId)).toEqual(['a', 'b']);
+  });
+
+  it('reads Windows-1252 once it is named, and does not guess at it', async () => {
+    const bytes = Buffer.from(semicolons.replace('€', '\x80'), 'latin1');
+    expect(prompts(await read(bytes, { encoding: 'windows-1252' }))).toEqual([
+      '5 € in Köln, or\nless?',
+      'Café',
+    ]);
+    await expect(read(bytes)).rejects.toThrow(/line 2: .* give its encoding/);
+    await expect(read(bytes, { encoding: 'ansi' })).rejects.toThrow('"ansi" is not an encoding');
+  });
+
+  it.each([
+    '```jsonl\n// mine\n{"ID": "a", "Prompt": "Hi", "System": "Be brief.",},\n```',
+    '\n[\n  {\n    "customId": "a", "prompt": "Hi", "system": "Be brief."\n  }\n]',
+  ])('reads JSON written as %j', async (input) => {
+    expect(await read(input)).toMatchObject([
+      { line: 3, customId: 'a', work: { value: { text: 'Hi', instructions: 'Be brief.' } } },
+    ]);
+  });
+
+  it('numbers the items of an array that is all on one line', async () => {
+    expect((await read('[{"prompt":"a"},{"prompt":"b"}]')).map(({ line }) => line)).toEqual([1, 2]);
+  });
+
+  it('tells of a title that it left out, and of a column that is no parameter', async () => {
+    const input = Readable.from([Buffer.from('Trips\ncity,Max days (net)\nOslo,3\n')]);
+    expect((await submitBatch(recorder().to, input, { skill: 'weather' })).notices).toEqual([
+      'The header is line 2; what is above it was left out.',
+      'The column "Max days (net)" is passed on, though it is no parameter of weather.',
+    ]);
+  });
+
+  it('does not take a footnote for a call with no arguments', async () => {
+    await expect(read('id,city\n1,Oslo\nSource: us\n', { skill: 'weather' })).rejects.toThrow(
+      /line 3: .* remark/,
+    );
+  });
+
+  it('refuses an array that is too long to hold', async () => {
+    const input = Readable.from([Buffer.from(`[${'"a",'.repeat(2 ** 20)}]`)]);
+    await expect(submitBatch(recorder().to, input, {})).rejects.toThrow(/one JSON array/);
   });
 
   it('takes commas as text in a CSV of one column', async () => {
@@ -89,7 +133,8 @@ describe('reading a batch', () => {
     ['id,skill,n\na,pay,1\nTotal,pay,\n', /line 3: .* totals/],
     ['prompt,Prompt\na,b\n', /two columns/],
     ['question\nWhy?\n', /needs a header row/],
-    ['[{"prompt":"a"}]', /one JSON array/],
+    ['skill,n,note\npay,1,500,\n', /line 2: it has 4 cells/],
+    ['[\n  {"prompt": a}]', /line 2: not valid JSON/],
     ['PK\x03\x04\0\0', /not text/],
     ['prompt\n\n', /no items/],
     ['', /no items/],

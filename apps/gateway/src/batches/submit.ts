@@ -1,15 +1,20 @@
 import { HermesError } from '@hermes/errors';
 import type { Batch, BatchService } from '@hermes/proto';
 import type { CallOptions, Client } from '@hermes/rpc';
+import { isFiller } from '@hermes/skill-format';
+import { ColumnSpellings } from './column-spellings.js';
+import { findHeader, noticesOn } from './csv-header.js';
 import { readText, type Text } from './decode.js';
-import { badLine, type Item } from './item.js';
-import { readCsv, type OneSkill } from './read-csv.js';
-import { readJsonLines } from './read-json-lines.js';
+import { badLine, type Item, type OneSkill } from './item.js';
+import { readCsv } from './read-csv.js';
+import { readJsonArray, readJsonLines } from './read-json-lines.js';
 
 export interface SubmitOptions {
   name?: string;
   /** By default, told from how the input begins. */
   format?: 'csv' | 'jsonl';
+  /** Of input with no byte order mark; by default UTF-8. */
+  encoding?: string;
   /** Each line or row is the arguments of a call to this skill. */
   skill?: string;
   cron?: string;
@@ -30,24 +35,24 @@ export async function submitBatch(
   options: SubmitOptions,
 ): Promise<{ batch: Batch; notices: string[] }> {
   const { name, cron, timezone, skill, keepGoing } = options;
-  const notices: string[] = [];
-  const text = await readText(bytes, (notice) => notices.push(notice));
+  const text = await readText(bytes, options.encoding);
   const { id, maxItems, parameters } = await batches.createBatch(
     { name, cron, timezone, skillId: skill },
     call,
   );
   try {
+    const input = itemsOf(text, options.format, skill ? { id: skill, parameters } : undefined);
+    const spellings = new ColumnSpellings();
     const bad: string[] = [];
     let [count, badCount, chars] = [0, 0, 0];
     let items: Item[] = [];
     const send = async (): Promise<void> => {
+      spellings.settle(items);
       // Past a bad line, the rest is read only to report the others.
       if (keepGoing || badCount === 0) await batches.addItems({ id, items }, call);
       [items, chars] = [[], 0];
     };
-    for await (const item of withOwnIds(
-      itemsOf(text, options, skill ? { id: skill, parameters } : undefined),
-    )) {
+    for await (const item of withOwnIds(input.items)) {
       if (++count > maxItems)
         throw new HermesError(
           'too_large',
@@ -67,7 +72,7 @@ export async function submitBatch(
     }
     await send();
     const { batch } = await batches.startBatch({ id }, call);
-    return { batch: batch as Batch, notices: [...notices, ...bad] };
+    return { batch: batch as Batch, notices: [...input.notices, ...bad] };
   } catch (error) {
     // If this fails too, the draft is purged later.
     await batches.cancelBatch({ id }, { caller: call.caller, timeoutMs: 5000 }).catch(() => {});
@@ -75,15 +80,22 @@ export async function submitBatch(
   }
 }
 
-async function* itemsOf(text: Text, { format }: SubmitOptions, skill?: OneSkill): AsyncGenerator<Item> {
-  if (text.head.trim() === '') return;
-  if (/^\s*\[\s*[{"]/.test(text.head) && format !== 'csv')
-    throw new HermesError(
-      'invalid_request',
-      'The input is one JSON array. Give each item a line of its own, as "jq -c .[]" does.',
-    );
-  const isJson = format ? format === 'jsonl' : /^\s*\{/.test(text.head);
-  yield* isJson ? readJsonLines(text.pieces, skill?.id) : readCsv(text, skill);
+function itemsOf(
+  { head, pieces }: Text,
+  format: SubmitOptions['format'],
+  skill: OneSkill | undefined,
+): { items: AsyncIterable<Item>; notices: string[] } {
+  const start = head
+    .split('\n')
+    .filter((line) => !isFiller(line.trim()))
+    .join('')
+    .trim();
+  if (format !== 'csv' && /^\[\s*[{"\]]/.test(start))
+    return { items: readJsonArray(pieces, skill), notices: [] };
+  if (head.trim() === '' || (format ? format === 'jsonl' : start.startsWith('{')))
+    return { items: readJsonLines(pieces, skill), notices: [] };
+  const header = findHeader(head, skill);
+  return { items: readCsv(pieces, header, skill), notices: noticesOn(header, head, skill) };
 }
 
 /** Results are matched to items by id, so no two may share one. */

@@ -18,7 +18,9 @@ export default async ({ path, line, column, encoding }, { workspace }) => {
   }
   const text = readLines(file, encoding);
   if (!text) {
-    const advice = /\.xls[xm]$/i.test(name) ? 'Use table-stats to read it.' : 'Use a skill for its format.';
+    const advice = /\.xls[xm]$/i.test(name)
+      ? 'Use table-stats to read it.'
+      : 'Use a skill for its format, or pass "encoding" if it is utf-16le.';
     throw new Error(`${name} is not a text file. ${advice}`);
   }
   const { lines, lossy } = text;

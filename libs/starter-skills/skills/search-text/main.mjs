@@ -10,10 +10,9 @@ const EXCERPT_CHARACTERS = 160;
  * @param {{ workspace: string }} context
  */
 export default async ({ query, path = '.', regex, match_case, encoding }, { workspace }) => {
-  const pattern = new RegExp(
-    regex ? query : query.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'),
-    match_case ? '' : 'i',
-  );
+  const literal = query.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/[ \u00a0]/g, '[ \\u00a0\\u202f]');
+  // An accent may be one character with its letter, or two as macOS saves it.
+  const pattern = new RegExp((regex ? query : literal).normalize(), match_case ? '' : 'i');
   const matches = [];
   const [unsearched, misread] = /** @type {[string[], string[]]} */ ([[], []]);
   let total = 0;
@@ -22,7 +21,8 @@ export default async ({ query, path = '.', regex, match_case, encoding }, { work
     const text = bytes > MAX_FILE_MB * 2 ** 20 ? undefined : readLines(file, encoding);
     if (!text) unsearched.push(name);
     else if (text.lossy) misread.push(name);
-    for (const [i, line] of text?.lines.entries() ?? []) {
+    for (const [i, written] of text?.lines.entries() ?? []) {
+      const line = written.normalize();
       const at = line.search(pattern);
       if (at >= 0 && ++total <= MAX_MATCHES)
         matches.push({ path: name, line: i + 1, text: excerpt(line, at) });

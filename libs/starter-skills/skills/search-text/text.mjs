@@ -12,7 +12,9 @@ export const MAX_FILE_MB = 32;
 export function readLines(file, encoding = 'utf-8') {
   const bytes = readFileSync(file);
   const marked = { fffe: 'utf-16le', feff: 'utf-16be', efbb: 'utf-8' }[bytes.toString('hex', 0, 2)];
-  const text = new TextDecoder(marked ?? encoding).decode(bytes);
+  const decoder = new TextDecoder(marked ?? encoding);
+  // Without `stream`, Node 20 reads Windows-1252 as Latin-1, which has no € or curly quotes.
+  const text = decoder.decode(bytes, { stream: true }) + decoder.decode();
   if (text.includes('\0')) return undefined;
   const lines = text.split(/\r\n?|\n/);
   if (lines.at(-1) === '') lines.pop();

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import csv
 import io
 import re
@@ -19,10 +18,7 @@ SAMPLE_CHARACTERS = 50_000
 csv.field_size_limit(2**24)
 
 
-def read_delimited(data: bytes, encoding: str | None) -> Grid:
-    text, notes = decode(data, encoding)
-    # A table copied from a chat keeps its code fence.
-    text = re.sub(r"(?m)^```\w*(?=\r?$)", "", text)
+def read_delimited(text: str, notes: list[str]) -> Grid:
     # Excel's way for a file to name its separator. The line end stays, so that rows keep their numbers.
     declared = re.match(r'"?sep=(.)"?(?=\r|\n)', text, re.IGNORECASE)
     text = text[declared.end() :] if declared else text
@@ -42,29 +38,6 @@ def read_delimited(data: bytes, encoding: str | None) -> Grid:
     except csv.Error as error:
         raise ValueError(f"A quote in row {line} is not closed where its cell ends ({error}).") from error
     return Grid(rows, separator, notes)
-
-
-def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    try:
-        text, notes = data.decode(encoding or "utf-8"), []
-    except LookupError as error:
-        raise ValueError(f'"{encoding}" is not an encoding. Try windows-1252, gbk or utf-16-le.') from error
-    except UnicodeDecodeError:
-        # Digits and separators are the same in the other encodings that spreadsheets save, so only names
-        # can come out wrong.
-        text = data.decode("cp1252", "replace")
-        notes = [
-            f"The file is not {encoding or 'UTF-8'} and was read as Windows-1252; "
-            'if names look wrong, pass "encoding", such as gbk.'
-        ]
-    if "\0" in text:
-        raise ValueError('The file is not a text table. Save it as CSV or .xlsx, or pass "encoding".')
-    # Ctrl-Z ends files from some old exporters.
-    return text.lstrip("\ufeff").rstrip("\x1a"), notes
 
 
 def find_separator(sample: str) -> str:

@@ -10,14 +10,17 @@ from decimal import Decimal
 from typing import Any
 
 from column import is_numeric, read_numbers
-from grid import Number, Row, few, text_of
+from days import read_days
+from grid import PASS_ENCODING, Number, Row, few, text_of
 from numerals import is_missing
 from table import Table
 from totals import without_totals
 
 MAX_GROUPS = 30
 MAX_LABEL_CHARACTERS = 60
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
+DATE_NAME = re.compile(r"\bdat(e|um)\b|日期", re.IGNORECASE)
+# 1954 to 2064, as a spreadsheet counts days.
+SERIAL_DAYS = range(20_000, 60_000)
 
 
 def describe_column(table: Table, column: int, args: dict[str, Any]) -> dict[str, Any]:
@@ -30,12 +33,17 @@ def describe_column(table: Table, column: int, args: dict[str, Any]) -> dict[str
         numbers, notes = read_numbers(table, column, args.get("decimal_mark"), args.get("skip_text", False))
     rows, total_notes = without_totals(table, numbers)
 
+    def texts_of(rows: list[Row]) -> list[str]:
+        return [text_of(row.at(column)) for row in rows if not is_missing(row.at(column))]
+
+    days, doubt = ({}, None) if numbers else read_days(list(dict.fromkeys(texts_of(rows))))
+
     def figures_of(rows: list[Row]) -> dict[str, Any]:
         if numbers:
             return number_figures([numbers[row.number].value for row in rows if row.number in numbers])
         if by == column:
             return {"count": len(rows)}
-        return text_figures([text_of(row.at(column)) for row in rows if not is_missing(row.at(column))])
+        return text_figures(texts_of(rows), days)
 
     figures = figures_of(rows)
     result = {"column": table.names[column], **figures}
@@ -44,6 +52,11 @@ def describe_column(table: Table, column: int, args: dict[str, Any]) -> dict[str
         result["unit"] = unit
     if not numbers and by != column:
         notes.append(f'"{table.names[column]}" holds no numbers, so it has no sum.')
+    if doubt:
+        notes.append(f"It has no first or last date, as {doubt}. Write them as YYYY-MM-DD.")
+    if numbers and DATE_NAME.search(table.names[column].replace("_", " ")):
+        if all(int(number.value) in SERIAL_DAYS for number in numbers.values()):
+            notes.append("These may be a spreadsheet's day numbers. Format them as dates, and save it again.")
     empty = sum(is_missing(row.at(column)) for row in rows)
     if empty:
         result["empty"] = empty
@@ -76,12 +89,11 @@ def number_figures(values: list[Decimal]) -> dict[str, Any]:
     return {"count": len(values)} | {key: int(n) if n == int(n) else float(n) for key, n in figures.items()}
 
 
-def text_figures(values: list[str]) -> dict[str, Any]:
+def text_figures(values: list[str], days: dict[str, str]) -> dict[str, Any]:
     counts = Counter(values)
     figures: dict[str, Any] = {"count": len(values), "distinct": len(counts)}
-    # Only this spelling of a date is unambiguous, and it sorts as text. A workbook's dates come in it.
-    if values and all(map(ISO_DATE.fullmatch, counts)):
-        figures |= {"min": min(values), "max": max(values)}
+    if values and days:
+        figures |= {"min": min(days[text] for text in counts), "max": max(days[text] for text in counts)}
     elif len(counts) < len(values):
         figures["commonest"] = shorten(counts.most_common(1)[0][0])
     return figures
@@ -92,6 +104,11 @@ def group(rows: list[Row], column: int) -> list[tuple[str, list[Row]]]:
     groups: dict[str, tuple[str, list[Row]]] = {}
     for row in rows:
         label = " ".join(text_of(row.at(column)).split()) or "(empty)"
+        # Labels that have lost their letters would fall together.
+        if "\ufffd" in label:
+            raise ValueError(
+                f'The label "{shorten(label)}" in row {row.number} is unreadable. {PASS_ENCODING}'
+            )
         key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
         groups.setdefault(key, (shorten(label), []))[1].append(row)
     return list(groups.values())

@@ -1,4 +1,4 @@
-"""What both kinds of file are read into: rows of cells, before anything is known of a header."""
+"""What all kinds of file are read into: rows of cells, before anything is known of a header."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import NamedTuple, Union
 
 MAX_CELLS = 2_000_000
 TOO_LARGE = f"The table has over {MAX_CELLS:,} cells. Use a script in the shell skill instead."
+PASS_ENCODING = 'Pass "encoding", such as windows-1252 or gbk.'
 
 
 class Number(NamedTuple):
@@ -38,10 +39,12 @@ class Row(NamedTuple):
 class Grid:
     # No row is empty.
     rows: list[Row]
-    # None for a workbook.
+    # None for a workbook or JSON.
     separator: str | None = None
     # All that the reader assumed or left out, for the user to check.
     notes: list[str] = field(default_factory=list)
+    # Set where the file itself says what the columns are named.
+    header: Row | None = None
 
 
 def text_of(cell: Cell) -> str:

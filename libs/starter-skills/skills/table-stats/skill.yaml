@@ -1,5 +1,5 @@
 name: table-stats
-description: Read a CSV or Excel (.xlsx) table and give a column's count, sum, mean, median, min and max, optionally by group.
+description: Read a CSV, Excel (.xlsx) or JSON table and give a column's count, sum, mean, median, min and max, optionally by group.
 keywords:
   [excel, csv, total, xlsx, spreadsheet, table, column, sum, average, statistics, 表格, 统计, 求和, 平均]
 examples:

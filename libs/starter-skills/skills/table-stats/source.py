@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -9,7 +11,8 @@ from typing import Any
 from xml.etree.ElementTree import ParseError
 
 from delimited import read_delimited
-from grid import few
+from grid import PASS_ENCODING, few
+from records import is_json, read_records
 from table import Table, find_table, plain
 from workbook import Workbook
 
@@ -26,13 +29,34 @@ def open_table(workspace: str, args: dict[str, Any]) -> tuple[Table, str | None]
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError(f"{path} is an old .xls file or has a password. Save it as .xlsx or CSV, with none.")
     if not data.startswith(b"PK\x03\x04"):
-        grid = read_delimited(data, args.get("encoding"))
+        text, notes = decode(data, args.get("encoding"))
+        grid = read_records(text, notes) if is_json(text) else read_delimited(text, notes)
         return find_table(grid, args.get("header_row"), args.get("column")), None
     try:
         with zipfile.ZipFile(file) as archive:
             return choose_sheet(Workbook(archive), args)
     except (zipfile.BadZipFile, zlib.error, ParseError, LookupError, StopIteration, ArithmeticError) as error:
         raise ValueError(f"{path} is damaged or is not a workbook. Save it again as .xlsx or CSV.") from error
+
+
+def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    """A byte order mark names the encoding. None is guessed."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    try:
+        # Digits and separators are the same in the encodings that spreadsheets save, so the figures hold.
+        text = re.sub(r"\r\n?", "\n", data.decode(encoding or "utf-8", "replace"))
+    except LookupError as error:
+        raise ValueError(f'"{encoding}" is not an encoding. Try windows-1252, gbk or utf-16-le.') from error
+    if "\0" in text:
+        raise ValueError('The file is not a text table. Save it as CSV or .xlsx, or pass "encoding".')
+    lost = text.find("\ufffd")
+    line = text.count("\n", 0, lost) + 1
+    notes = [f"Some characters could not be read, first in line {line}. {PASS_ENCODING}"] if lost >= 0 else []
+    # Ctrl-Z ends files from some old exporters, and a table copied from a chat keeps its code fence.
+    return re.sub(r"(?m)^```\w*$", "", text.lstrip("\ufeff").rstrip("\x1a")), notes
 
 
 def locate(workspace: Path, path: str) -> Path:

@@ -52,6 +52,8 @@ def find_table(grid: Grid, header_row: int | None, wanted_column: str | None) ->
     if not grid.rows:
         raise ValueError("The table is empty.")
     notes = list(grid.notes)
+    if grid.header:
+        return Table(dict(enumerate(map(text_of, grid.header.cells))), grid.rows, None, notes)
     if header_row is None:
         header = find_header(grid.rows[:HEADER_SEARCH_ROWS], wanted_column)
     else:

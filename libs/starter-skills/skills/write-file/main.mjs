@@ -1,4 +1,5 @@
-import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
+import { isUtf8 } from 'node:buffer';
+import { lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { locate } from './workspace.mjs';
 
@@ -11,6 +12,11 @@ export default async ({ path, content, append }, { workspace }) => {
   const before = lstatSync(file, { throwIfNoEntry: false });
   if (/[\\/]$/.test(path) || (before && !before.isFile())) {
     throw new Error(`${path} is not a file's name. Give one such as notes.txt.`);
+  }
+  if (append && before && !isUtf8(readFileSync(file))) {
+    throw new Error(
+      `${name} is not UTF-8, so adding to it would mix two encodings. Read it, and write it whole.`,
+    );
   }
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, content, { flag: append ? 'a' : 'w' });

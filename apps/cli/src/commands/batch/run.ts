@@ -30,11 +30,12 @@ export function addRunCommands(batch: Command): void {
   batch
     .command('submit')
     .description('start a batch, print its id, and show its progress')
-    .argument('<file>', 'JSON Lines or CSV; - for standard input')
+    .argument('<file>', 'JSON Lines, a JSON array or CSV; - for standard input')
     .option('--skill <id>', 'each line or row is the arguments of a call to this skill')
     .addOption(
       new Option('--format <format>', "(default: by the file's ending or start)").choices(['jsonl', 'csv']),
     )
+    .option('--encoding <name>', 'of a file with no byte order mark, such as windows-1252 (default: utf-8)')
     .option('--name <name>', "what lists call it (default: the file's name)")
     .option('--keep-going', 'keep bad lines as failed items, and run the rest')
     .option('--cron <schedule>', 'run it at these times, and not now')
