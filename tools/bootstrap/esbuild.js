@@ -16,6 +16,7 @@ const BUNDLED = [
   'commander',
   'diff',
   'env-paths',
+  'eventsource-parser',
   'fastest-levenshtein',
   'ipaddr.js',
   'jose',

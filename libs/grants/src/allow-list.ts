@@ -1,5 +1,4 @@
 import type { LookupAddress } from 'node:dns';
-import { lookup } from 'node:dns/promises';
 import { HermesError } from '@hermes/errors';
 import ipaddr from 'ipaddr.js';
 
@@ -48,7 +47,10 @@ export function covers(allowed: string, hostname: string, port: number): boolean
 export async function admit(
   target: { hostname: string; port: number },
   allowed: { hosts: string[]; /** The operator's own, wherever they resolve to. */ trusted?: string[] },
-  { privateNetworks, resolve = (name) => lookup(name, { all: true }) }: Network,
+  {
+    privateNetworks,
+    resolve = async (name) => (await import('node:dns/promises')).lookup(name, { all: true }),
+  }: Network,
 ): Promise<LookupAddress[]> {
   const [hostname, port] = [target.hostname.replace(/\.$/, ''), target.port];
   const among = (hosts: string[] = []): boolean => hosts.some((host) => covers(host, hostname, port));

@@ -21,7 +21,7 @@ export function locate(program: string, path = process.env.PATH ?? ''): string[]
     .flatMap((folder) => endings.map((ending) => join(folder, program + ending)))
     .filter((file) => {
       try {
-        return statSync(file).isFile();
+        return statSync(file, { throwIfNoEntry: false })?.isFile();
       } catch {
         return false;
       }

@@ -2,6 +2,7 @@ import { fromWords, schemaOf } from '@hermes/plans';
 import type { Skill } from '@hermes/proto';
 import { compileTrigger, matchTriggers } from '@hermes/skill-format';
 import type { Logger } from '@hermes/telemetry';
+import { mayMatch } from './required-text.js';
 import { TriggerIndex } from './trigger-index.js';
 
 /** A longer request has more in it than a rule should answer, and gives a slow pattern more to chew on. */
@@ -40,11 +41,14 @@ export class Rules {
   ): RuleMatch | undefined {
     const text = request.trim();
     if (text.length > MAX_REQUEST_CHARS) return undefined;
+    const lower = text.toLowerCase();
     const triggers = [...this.index.candidates(text)].flatMap((id) => {
       const skill = skillFor(id);
       // A skill that the caller does not trust comes with no triggers.
       return skill?.triggers.length
-        ? (this.patterns.get(id)?.get(skill.hash) ?? []).map((pattern) => ({ skill, pattern }))
+        ? (this.patterns.get(id)?.get(skill.hash) ?? [])
+            .filter((pattern) => mayMatch(pattern, lower))
+            .map((pattern) => ({ skill, pattern }))
         : [];
     });
     const matches = matchTriggers(text, triggers, ({ skill }, why) => logger?.warn({ skill: skill.id }, why));

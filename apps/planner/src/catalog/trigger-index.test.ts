@@ -1,6 +1,7 @@
 import { compileTrigger } from '@hermes/skill-format';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { mayMatch } from './required-text.js';
 import { TriggerIndex } from './trigger-index.js';
 
 it('passes over the skills whose triggers need words that the request lacks', () => {
@@ -16,10 +17,16 @@ it('passes over the skills whose triggers need words that the request lacks', ()
   expect(index.candidates('hello')).toEqual(new Set());
 });
 
+it('rules out a trigger unless the request has all that it needs', () => {
+  const pattern = compileTrigger('(?:what|when) is (?<n>\\d+) (?:day|week)s? ago');
+  const texts = ['when is 3 days ago', 'when is two days ago', 'when is 3 hours ago'];
+  expect(texts.map((text) => mayMatch(pattern, text))).toEqual([true, false, false]);
+});
+
 it('never passes over a trigger that matches', () => {
-  const pieces = String.raw`a b A ab ( (?: (?= (?! (?<! (?<n> ) ) | ? * + {0} {2} {0,1} [ab] [(|] [^b] \x61 \u0062 \142 \1 \k<n> \( \| \b \w .`;
+  const pieces = String.raw`a b A ab ( (?: (?= (?! (?<! (?<n> ) ) | ? * + {0} {2} {0,1} [ab] [(|] [^b] \x61 \u0062 \142 \1 \k<n> \( \| \b \w \d .`;
   const texts = [''];
-  for (let at = 0; texts[at]!.length < 4; at++) texts.push(`${texts[at]}a`, `${texts[at]}B`);
+  for (let at = 0; texts[at]!.length < 4; at++) texts.push(`${texts[at]}a`, `${texts[at]}B`, `${texts[at]}7`);
   let matches = 0;
   fc.assert(
     fc.property(fc.array(fc.constantFrom(...pieces.split(' ')), { maxLength: 7 }), (parts) => {
@@ -28,7 +35,9 @@ it('never passes over a trigger that matches', () => {
       index.put('it', [trigger]);
       const matching = texts.filter(matcherOf(trigger));
       matches += matching.length;
-      return matching.every((text) => index.candidates(text).has('it'));
+      return matching.every(
+        (text) => index.candidates(text).has('it') && mayMatch(compileTrigger(trigger), text.toLowerCase()),
+      );
     }),
     { numRuns: 3000 },
   );
