@@ -5,7 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import { freePort } from '@hermes/services';
 
-export const DEFAULT_MODEL = 'HuggingFaceTB/SmolLM2-1.7B-Instruct';
+const DEFAULT_MODEL = 'HuggingFaceTB/SmolLM2-1.7B-Instruct';
 
 const HERE = resolve(import.meta.dirname, '..');
 const CACHE = resolve(HERE, '../../.cache/real-model');
