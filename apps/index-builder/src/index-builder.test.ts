@@ -5,13 +5,19 @@ import { openFolderStore, openGitStore, openS3Store, type ObjectStore } from '@h
 import type { IndexEntry } from '@hermes/proto';
 import { haveServer, startMinio, startRedis, type S3Server } from '@hermes/services';
 import { packSkill } from '@hermes/skill-format';
-import { IndexFollower, openIndexQueue, openLocalIndex, openRedisIndex } from '@hermes/skill-index';
+import {
+  INDEX_JOB_FORMAT,
+  IndexFollower,
+  openIndexQueue,
+  openLocalIndex,
+  openRedisIndex,
+} from '@hermes/skill-index';
 import { publish, rollBack, SkillStore } from '@hermes/skill-store';
 import { silentLogger as logger } from '@hermes/telemetry';
 import { scratchFolder, suiteThatNeeds, writeTree } from '@hermes/testing';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { createIndexBuilder } from './index.js';
+import { IndexBuilder } from './index.js';
 
 const NEVER = 3_600_000;
 const eventually = (check: () => unknown) => vi.waitFor(check, 30_000);
@@ -26,7 +32,7 @@ async function setUp(
   const store = new SkillStore(objects);
   const index = redis ? await openRedisIndex(redis) : openLocalIndex(scratchFolder());
   const queue = openIndexQueue({ redis, logger });
-  const builder = createIndexBuilder({ store, index, queue, logger, settleMs: 0, reconcileMs });
+  const builder = new IndexBuilder({ store, index, queue, logger, settleMs: 0, reconcileMs });
   const entries = new Map<string, IndexEntry>();
   const follower = new IndexFollower({
     index,
@@ -106,11 +112,20 @@ describe('following records', () => {
     expect(await served()).toMatchObject({ 'a/package': 'two' });
   });
 
+  it('leaves a job of a newer format alone', async () => {
+    const { publish, queue, served } = await setUp(openFolderStore(scratchFolder()));
+    await publish('a/notes', 'one');
+    await queue.add({ formatVersion: INDEX_JOB_FORMAT + 1, skills: ['a/notes'] });
+    expect(await served()).toEqual({});
+    await queue.add({ formatVersion: INDEX_JOB_FORMAT, skills: ['a/notes'] });
+    expect(await served()).toEqual({ 'a/notes': 'one' });
+  });
+
   it("does not let a slow builder overwrite a quicker one's newer row", async () => {
     const folder = scratchFolder();
     const { publish, store, index, builder, served } = await setUp(openFolderStore(folder));
     const queue = openIndexQueue({ logger });
-    const quick = createIndexBuilder({
+    const quick = new IndexBuilder({
       store: new SkillStore(openFolderStore(folder)),
       index,
       queue,

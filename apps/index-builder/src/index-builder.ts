@@ -5,21 +5,12 @@ import { skillsAt, TEAMS } from '@hermes/skill-store';
 import { findStaleRows, updateRows, type Parts } from './rows.js';
 import { findChangedSources, takeWhenSettled } from './sources.js';
 
-export interface IndexBuilderOptions extends Parts {
+interface IndexBuilderOptions extends Parts {
   queue: IndexQueue;
   /** How often a started builder looks for changes that nobody announced. Default 4000. */
   reconcileMs?: number;
   /** How long a source folder must stay unchanged before it is taken. Default 3000. */
   settleMs?: number;
-}
-
-export interface IndexBuilder {
-  /** Brings the whole index up to date, here and now. If nothing has changed, it only lists. */
-  reconcile(): Promise<void>;
-  /** From now on, reconciles on a timer and follows the store's notifications. */
-  start(): void;
-  /** Stops waiting and watching. Close the queue next: it waits for the jobs that are running. */
-  close(): Promise<void>;
 }
 
 /** The pause between listings of every record grows with the store, so their load on it does not. */
@@ -28,11 +19,7 @@ const LISTING_PAUSE_MS_PER_SKILL = 6;
 const GATHER_MS = 100;
 
 /** Takes jobs from the queue at once. Any number of builders may share a store, an index and a queue. */
-export function createIndexBuilder(options: IndexBuilderOptions): IndexBuilder {
-  return new Builder(options);
-}
-
-class Builder implements IndexBuilder {
+export class IndexBuilder {
   private readonly closing = new AbortController();
   private building?: Promise<string>;
   private patrolling = false;
@@ -46,12 +33,14 @@ class Builder implements IndexBuilder {
     options.queue.work((job) => this.handle(job));
   }
 
+  /** Brings the whole index up to date, here and now. If nothing has changed, it only lists. */
   async reconcile(): Promise<void> {
     // A pass that is under way may have listed the store before the caller's change.
     await this.building?.catch(() => {});
     await this.takeSources(await this.reconcileRecords(), await this.options.index.stamps());
   }
 
+  /** From now on, reconciles on a timer and follows the store's notifications. */
   start(): void {
     if (this.timer) return;
     const { queue, store, reconcileMs = 4000 } = this.options;
@@ -66,6 +55,7 @@ class Builder implements IndexBuilder {
     this.unwatch = store.objects.watch?.(TEAMS, (key) => this.onNotification(key));
   }
 
+  /** Stops waiting and watching. Close the queue next: it waits for the jobs that are running. */
   async close(): Promise<void> {
     this.closing.abort();
     clearInterval(this.timer);

@@ -1,2 +1,2 @@
-export { createIndexBuilder, type IndexBuilder } from './index-builder.js';
+export { IndexBuilder } from './index-builder.js';
 export { startIndexBuilder } from './start.js';

@@ -4,14 +4,14 @@ import { EnrichService } from '@hermes/proto';
 import { served } from '@hermes/rpc';
 import { indexIsWhole, indexOf, indexQueueOf, sharedIndexOf } from '@hermes/skill-index';
 import { skillStoreOf, splitId } from '@hermes/skill-store';
-import { createIndexBuilder } from './index-builder.js';
+import { IndexBuilder } from './index-builder.js';
 import { observed } from './metrics.js';
 
 /** It takes jobs at once. `follow` brings the index up to date and, in a process that stays, keeps it so. */
 export async function startIndexBuilder(platform: Platform): Promise<App & { follow(): Promise<void> }> {
   const { config, stays, logger } = platform;
   const index = await indexOf(platform);
-  const builder = createIndexBuilder({
+  const builder = new IndexBuilder({
     store: skillStoreOf(platform),
     index,
     queue: observed(platform, indexQueueOf(platform)),

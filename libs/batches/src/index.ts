@@ -3,6 +3,6 @@ export { createClaimer, countDue, recordWrites, renew, settle, LEASE_MS } from '
 export type { Claim, Settlement } from './claims.js';
 export { describeBatch, findBatch, listBatches, resultsOf } from './reading.js';
 export { fireSchedules } from './schedules.js';
-export { ITEM_STATUSES, type ItemStatus } from './statuses.js';
+export { ITEM_STATUSES } from './statuses.js';
 export { batchDatabaseOf, type BatchRow } from './tables.js';
 export { eraseBatches, finishBatches, purgeBatches } from './upkeep.js';

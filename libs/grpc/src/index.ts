@@ -1,6 +1,6 @@
 export { checkPlaces } from './discovery.js';
 export { homeOf } from './choose.js';
 export { Pool } from './pool.js';
-export { serveGrpc, type GrpcServer } from './server.js';
+export { serveGrpc } from './server.js';
 export { demandToken, tokenIn } from './token.js';
 export { readTls } from './wire.js';

@@ -8,7 +8,7 @@ import { addressesAt, type Address, type Resolver } from './discovery.js';
 import { Replica } from './replica.js';
 import { errorOf, wasUntouched, type Tls } from './wire.js';
 
-export interface PoolOptions {
+interface PoolOptions {
   /** What its replicas are called in errors, such as "planner". */
   name: string;
   places: string[];
@@ -47,12 +47,13 @@ export class Pool {
       await once(this.events, 'serving', { signal }).catch(() => {});
     }
     const tried: Replica[] = [];
-    let refusal = new HermesError('overloaded', `No ${name} is ready.`, { retryAfterSeconds: 1 });
+    let refusal: HermesError | undefined;
     for (;;) {
       call.signal.throwIfAborted();
       const left = this.serving.filter((replica) => !tried.includes(replica));
       const replica = key === undefined ? leastLoaded(left) : homeOf(key, left);
-      if (!replica) throw refusal;
+      if (!replica)
+        throw refusal ?? new HermesError('overloaded', `No ${name} is ready.`, { retryAfterSeconds: 1 });
       try {
         return yield* replica.call(method, request, call);
       } catch (thrown) {

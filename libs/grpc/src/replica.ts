@@ -33,6 +33,8 @@ export class Replica {
         ...CHANNEL_OPTIONS,
         'grpc.initial_reconnect_backoff_ms': 100,
         'grpc.max_reconnect_backoff_ms': 500,
+        // Channelz dates every message. A server must keep it, or `forceShutdown` leaves its connections open.
+        'grpc.enable_channelz': 0,
         'grpc.enable_http_proxy': 0,
         'grpc.use_local_subchannel_pool': 1,
         ...(tls && !isIP(name) && { 'grpc.ssl_target_name_override': name }),
@@ -64,7 +66,7 @@ export class Replica {
       yield* stream as AsyncIterable<Uint8Array>;
     } finally {
       signal.removeEventListener('abort', cancel);
-      cancel();
+      if (!stream.readableEnded) cancel();
       if (--this.load === 0 && this.retired) this.client.close();
     }
   }

@@ -11,7 +11,7 @@ import { inTrace, parseTraceparent } from '@hermes/telemetry';
 import { HealthImplementation } from 'grpc-health-check';
 import { asBuffer, CHANNEL_OPTIONS, definitionOf, statusOf, type Tls } from './wire.js';
 
-export interface GrpcOptions {
+interface GrpcOptions {
   host: string;
   port: number;
   services: Served[];
@@ -21,7 +21,7 @@ export interface GrpcOptions {
   tls?: Tls;
 }
 
-export interface GrpcServer {
+interface GrpcServer {
   port: number;
   /** What the health service says, and so whether peers send calls. */
   setServing(serving: boolean): void;

@@ -4,7 +4,7 @@ import type { Databases } from '@hermes/database';
 import { shared } from '@hermes/platform';
 import { ApiKeySchema, CallerSchema, type ApiKey, type Caller } from '@hermes/proto';
 
-export interface KeyStore {
+interface KeyStore {
   /** The secret is returned this once. */
   create(holder: Caller, createdBy: Caller): Promise<{ key: ApiKey; secret: string }>;
   /** Who a secret belongs to, unless it is unknown or revoked. */
@@ -42,7 +42,6 @@ function keyOf(row: Row): ApiKey {
 
 export function openKeys(databases: Databases): KeyStore {
   const db = databases.open('keys', MIGRATIONS);
-  let everMade = false;
   return {
     async create(holder, by) {
       const id = randomBytes(6).toString('hex');
@@ -67,7 +66,7 @@ export function openKeys(databases: Databases): KeyStore {
       const revoke = "UPDATE api_keys SET revoked_at = coalesce(nullif(revoked_at, ''), ?) WHERE id = ?";
       return (await db.run(revoke, new Date().toISOString(), id)) > 0;
     },
-    anyEverMade: async () => (everMade ||= (await db.get('SELECT 1 FROM api_keys LIMIT 1')) !== undefined),
+    anyEverMade: async () => (await db.get('SELECT 1 FROM api_keys LIMIT 1')) !== undefined,
   };
 }
 

@@ -1,6 +1,6 @@
-import { randomBytes } from 'node:crypto';
 import type { Caller } from '@hermes/proto';
 import type { CallOptions, Transport } from '@hermes/rpc';
+import { newTraceId } from '@hermes/telemetry';
 import type { ServerContext } from '@modelcontextprotocol/server';
 
 /** Whom a server answers, and where it asks. It holds nothing else, so any replica can take the next request. */
@@ -15,7 +15,7 @@ export interface Access {
 
 export function callOf({ caller }: Access, { mcpReq }: ServerContext): CallOptions {
   return {
-    caller: { ...caller, traceId: caller.traceId || randomBytes(16).toString('hex') },
+    caller: { ...caller, traceId: caller.traceId || newTraceId() },
     signal: mcpReq.signal,
   };
 }

@@ -1,5 +1,6 @@
 import { extname } from 'node:path';
 
+/** Only what MCP clients can show. Any other file is just bytes, so no full table is needed. */
 const TYPES = new Map([
   ['.png', 'image/png'],
   ['.jpg', 'image/jpeg'],

@@ -1,7 +1,7 @@
-import { isUnspaced, pack, wordsOf, type PackedVector } from '@hermes/router';
+import { isUnspaced, wordsOf, type PackedVector } from '@hermes/router';
 import type { StoredFact } from './fact-store.js';
-import { USER, type Fact } from './fact.js';
-import { closest, decodeVectors, passagesOf, roughlyClosest } from './passages.js';
+import { expiryOf, USER, type Fact, type Lifetimes } from './fact.js';
+import { closest, decodeVectors, passagesOf, roughlyClosestTo } from './passages.js';
 import { cueOf } from './topics.js';
 
 const [K1, B] = [1.2, 0.75];
@@ -16,7 +16,8 @@ const ASKING =
 
 interface Entry {
   fact: Fact;
-  /** The words of each passage. */
+  expiry: number;
+  /** The words of each passage, each once. */
   passages: string[][];
   length: number;
   /** The words of its subject and topic. */
@@ -24,6 +25,9 @@ interface Entry {
   cue: RegExp | undefined;
   /** Undefined until it has been embedded. */
   vectors: PackedVector[] | undefined;
+  /** Its BM25 score, and the rarity of the words that it holds. They are 0 except within `weigh`. */
+  score: number;
+  held: number;
 }
 
 export interface Evidence {
@@ -40,21 +44,24 @@ export interface Evidence {
 export class FactIndex {
   private readonly entries = new Map<string, Entry>();
   private readonly postings = new Map<string, Map<Entry, number>>();
+  /** The facts that have no vectors yet, by id. */
+  readonly unembedded = new Map<string, Fact>();
   private words = 0;
 
   /** Vectors of any other model than `embedder` are passed over. */
-  constructor(private readonly embedder: string | undefined) {}
+  constructor(
+    private readonly embedder: string | undefined,
+    private readonly lifetimes: Lifetimes,
+  ) {}
 
   get size(): number {
     return this.entries.size;
   }
 
+  /** Those that have not expired. */
   facts(): Fact[] {
-    return Array.from(this.entries.values(), ({ fact }) => fact);
-  }
-
-  unembedded(): Fact[] {
-    return [...this.entries.values()].filter(({ vectors }) => !vectors).map(({ fact }) => fact);
+    const now = Date.now();
+    return [...this.entries.values()].filter(({ expiry }) => now <= expiry).map(({ fact }) => fact);
   }
 
   put({ embedder, vectors, ...fact }: StoredFact): void {
@@ -64,13 +71,17 @@ export class FactIndex {
     const words = passages.flat();
     const entry: Entry = {
       fact,
-      passages,
+      expiry: expiryOf(fact, this.lifetimes),
+      passages: passages.map((some) => [...new Set(some)]),
       length: words.length,
       about: termsOf(`${fact.subject === USER ? '' : fact.subject} ${fact.topic}`),
       cue: fact.subject === USER ? cueOf(fact) : undefined,
       vectors: vectors && embedder === this.embedder ? decodeVectors(vectors, passages.length) : undefined,
+      score: 0,
+      held: 0,
     };
     this.entries.set(fact.id, entry);
+    if (!entry.vectors) this.unembedded.set(fact.id, fact);
     this.words += words.length;
     for (const word of words) {
       const counts = this.postings.get(word) ?? new Map<Entry, number>();
@@ -78,59 +89,64 @@ export class FactIndex {
     }
   }
 
-  /** What speaks for each fact. */
+  /** What speaks for each fact that has not expired. */
   weigh(request: string, vector: Float32Array | undefined): Evidence[] {
     const asked = new Set(termsOf(request.replace(ASKING, ' ')));
+    const rarities = this.scoreWords(asked);
+    const whole = [...rarities.values()].reduce((sum, rarity) => sum + rarity, 0);
+    const heldBy = (passage: string[]): number =>
+      passage.reduce((sum, word) => sum + (rarities.get(word) ?? 0), 0);
+    const roughly = vector && this.size > MANY_FACTS ? roughlyClosestTo(vector) : undefined;
+    const cued = new Map<RegExp, boolean>();
+    const now = Date.now();
+    const evidence: Evidence[] = [];
+    for (const entry of this.entries.values()) {
+      const { fact, expiry, passages, about, cue, vectors, score, held } = entry;
+      entry.score = entry.held = 0;
+      if (now > expiry) continue;
+      let keywords = 0;
+      let named = 0;
+      let meaning: number | undefined;
+      if (score > 0) {
+        keywords = (score + (passages.length === 1 ? held : Math.max(...passages.map(heldBy)))) / 2 / whole;
+        if (about.length > 0) named = about.filter((word) => asked.has(word)).length / about.length;
+      }
+      if (cue && !cued.has(cue)) cued.set(cue, cue.test(request));
+      if (cue && cued.get(cue)) named = 1;
+      if (vector && vectors?.length) {
+        const rough = roughly?.(vectors) ?? Infinity;
+        meaning = rough + keywords < HOPELESS_SCORE ? rough : closest(vector, vectors);
+      }
+      evidence.push({ fact, keywords, named, meaning });
+    }
+    return evidence;
+  }
+
+  /** Fills in `score` and `held` of the entries that hold any of the words. Returns each word's rarity. */
+  private scoreWords(words: Set<string>): Map<string, number> {
     const rarities = new Map<string, number>();
-    const bm25 = new Map<Entry, number>();
-    let whole = 0;
-    for (const word of asked) {
+    const meanLength = this.words / this.size;
+    for (const word of words) {
       const counts = this.postings.get(word);
       // Most pairs of characters are no word, so one that no fact holds is not counted as missed.
       if (!counts && word.length > 1 && isUnspaced(word)) continue;
       const holders = counts?.size ?? 1;
       const rarity = Math.log(1 + (this.size + UNSEEN_FACTS - holders + 0.5) / (holders + 0.5));
       rarities.set(word, rarity);
-      whole += rarity;
-      for (const [entry, count] of counts ?? []) {
-        const damping = K1 * (1 - B + (B * entry.length * this.size) / this.words);
-        bm25.set(entry, (bm25.get(entry) ?? 0) + (rarity * count * (K1 + 1)) / (count + damping));
-      }
+      counts?.forEach((count, entry) => {
+        const damping = K1 * (1 - B + (B * entry.length) / meanLength);
+        entry.score += (rarity * count * (K1 + 1)) / (count + damping);
+        entry.held += rarity;
+      });
     }
-
-    const held = (passage: string[]): number =>
-      passage.reduce(
-        (sum, word, at) =>
-          sum + (rarities.has(word) && passage.indexOf(word) === at ? rarities.get(word)! : 0),
-        0,
-      );
-    const packed = vector && this.size > MANY_FACTS ? pack(vector) : undefined;
-    const meaningOf = (vectors: PackedVector[] | undefined, keywords: number): number | undefined => {
-      if (!vector || !vectors?.length) return undefined;
-      const rough = packed ? roughlyClosest(packed, vectors) : Infinity;
-      return rough + keywords < HOPELESS_SCORE ? rough : closest(vector, vectors);
-    };
-    const cued = new Map<RegExp, boolean>();
-    return Array.from(this.entries.values(), (entry): Evidence => {
-      const { fact, passages, about, cue, vectors } = entry;
-      const score = bm25.get(entry);
-      if (cue && !cued.has(cue)) cued.set(cue, cue.test(request));
-      const named =
-        score && about.length > 0 ? about.filter((word) => asked.has(word)).length / about.length : 0;
-      const keywords = score ? (score + Math.max(...passages.map(held))) / 2 / whole : 0;
-      return {
-        fact,
-        keywords,
-        named: cue && cued.get(cue) ? 1 : named,
-        meaning: meaningOf(vectors, keywords),
-      };
-    });
+    return rarities;
   }
 
   private remove(id: string): void {
     const entry = this.entries.get(id);
     if (!entry) return;
     this.entries.delete(id);
+    this.unembedded.delete(id);
     this.words -= entry.length;
     for (const word of entry.passages.flat()) {
       const counts = this.postings.get(word);

@@ -42,7 +42,7 @@ export type Lifetimes = Record<'event' | 'lesson' | 'unused' | 'forgotten', numb
 
 export const USER = 'user';
 export const DAY_MS = 86_400_000;
-export const MAX_VALUE_CHARS = 2000;
+const MAX_VALUE_CHARS = 2000;
 const MAX_NAME_CHARS = 100;
 
 export function checkStatement({ kind, subject, topic, value }: Statement): void {
@@ -62,7 +62,11 @@ export function textOf({ subject, topic, value }: Statement): string {
   return about ? `${about}: ${value}` : value;
 }
 
-export function isExpired({ kind, keptAt, usedAt }: Fact, days: Lifetimes, now: number): boolean {
-  const past = (since: number, limit: number): boolean => limit > 0 && now - since > limit * DAY_MS;
-  return past(usedAt, days.unused) || ((kind === 'event' || kind === 'lesson') && past(keptAt, days[kind]));
+/** The last moment at which it holds, unless it is used or said again. */
+export function expiryOf({ kind, keptAt, usedAt }: Fact, days: Lifetimes): number {
+  const after = (since: number, limit: number): number => (limit > 0 ? since + limit * DAY_MS : Infinity);
+  return Math.min(
+    after(usedAt, days.unused),
+    after(keptAt, kind === 'event' || kind === 'lesson' ? days[kind] : 0),
+  );
 }

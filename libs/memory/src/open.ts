@@ -6,7 +6,7 @@ import { Recall } from './recall.js';
 import { ReviewStore } from './review-store.js';
 import { openMemoryTables } from './tables.js';
 
-export interface Memory {
+interface Memory {
   db: Database;
   store: FactStore;
   reviews: ReviewStore;

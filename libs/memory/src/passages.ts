@@ -32,7 +32,15 @@ export function closest(query: Float32Array, passages: PackedVector[]): number {
 }
 
 /** The same from the signs alone, which is far quicker and a little off. */
-export function roughlyClosest(query: PackedVector, passages: PackedVector[]): number {
-  const agreeing = passages.reduce((best, own) => Math.max(best, signAgreement(query, own)), 0);
-  return Math.cos((Math.PI * (signAgreement(query, query) - agreeing)) / query.values.length);
+export function roughlyClosestTo(query: Float32Array): (passages: PackedVector[]) => number {
+  const packed = pack(query);
+  const most = signAgreement(packed, packed);
+  const cosines = Array.from({ length: most + 1 }, (_, agreeing) =>
+    Math.cos((Math.PI * (most - agreeing)) / query.length),
+  );
+  return (passages) => {
+    let agreeing = 0;
+    for (const own of passages) agreeing = Math.max(agreeing, signAgreement(packed, own));
+    return cosines[agreeing]!;
+  };
 }

@@ -1,7 +1,7 @@
 import type { Evidence } from './fact-index.js';
 import { DAY_MS, type Fact } from './fact.js';
 
-export interface Recalled {
+interface Recalled {
   fact: Fact;
   /** The chance that it bears on the request. */
   confidence: number;

@@ -3,7 +3,7 @@ import type { Embedder } from '@hermes/embeddings';
 import { LRUCache } from 'lru-cache';
 import { FactIndex, type Evidence } from './fact-index.js';
 import type { FactStore, Version } from './fact-store.js';
-import { DAY_MS, isExpired, type Fact, type Lifetimes, type Owner } from './fact.js';
+import { DAY_MS, type Fact, type Lifetimes, type Owner } from './fact.js';
 import { encodeVectors, passagesOf } from './passages.js';
 
 const FACTS_IN_PROCESS = 100_000;
@@ -22,7 +22,7 @@ interface Copy extends Version {
   embedding?: Promise<void>;
 }
 
-export interface RecallOptions {
+interface RecallOptions {
   store: FactStore;
   lifetimes: Lifetimes;
   /** Called only once a user has facts. */
@@ -46,7 +46,7 @@ export class Recall {
 
   /** The facts that hold, in no order. */
   async facts(owner: Owner): Promise<Fact[]> {
-    return ((await this.copyOf(owner))?.index.facts() ?? []).filter(this.holdsAt(Date.now()));
+    return (await this.copyOf(owner))?.index.facts() ?? [];
   }
 
   /** Every fact that holds, with what speaks for it. */
@@ -54,9 +54,7 @@ export class Recall {
     const copy = await this.copyOf(owner);
     if (!copy?.index.size) return [];
     const text = request.slice(0, REQUEST_CHARS);
-    const vector = await this.vectorOf(owner, copy, text);
-    const holds = this.holdsAt(Date.now());
-    return copy.index.weigh(text, vector).filter(({ fact }) => holds(fact));
+    return copy.index.weigh(text, await this.vectorOf(owner, copy, text));
   }
 
   /** Keeps them from expiring by disuse. It writes once a day for a fact, and nobody waits for it. */
@@ -82,10 +80,6 @@ export class Recall {
     this.copies.clear();
   }
 
-  private holdsAt(now: number): (fact: Fact) => boolean {
-    return (fact) => !isExpired(fact, this.options.lifetimes, now);
-  }
-
   private async copyOf(owner: Owner): Promise<Copy | undefined> {
     const { store } = this.options;
     const name = nameOf(owner);
@@ -98,7 +92,7 @@ export class Recall {
         : {
             ...version,
             revision: 0,
-            index: new FactIndex(this.options.embedder()?.model),
+            index: new FactIndex(this.options.embedder()?.model, this.options.lifetimes),
             updated: Promise.resolve(),
           };
     this.copies.set(name, copy);
@@ -123,7 +117,7 @@ export class Recall {
     const embedder = this.options.embedder();
     if (!embedder) return undefined;
     const signal = AbortSignal.timeout(VECTOR_WAIT_MS);
-    const waiting = copy.index.unembedded().length;
+    const waiting = copy.index.unembedded.size;
     const embedded = waiting > 0 && this.embedding(owner, copy);
     const [vector] = await embedder.embed([request], { kind: 'query', signal }).catch(() => []);
     // A few new facts are worth the wait. Many go by keywords until their turn has come.
@@ -141,7 +135,7 @@ export class Recall {
 
   private async embed(owner: Owner, { index }: Copy): Promise<void> {
     const embedder = this.options.embedder();
-    const waiting = index.unembedded();
+    const waiting = [...index.unembedded.values()];
     const options = {
       kind: 'skill',
       background: waiting.length > EMBEDDED_AT_ONCE,

@@ -14,7 +14,7 @@ import {
 } from './object-store.js';
 import { firstSuccess } from './first-success.js';
 
-export interface GitStoreOptions {
+interface GitStoreOptions {
   /** A local repository, which is made if it is missing, or the URL of a remote one. */
   repo: string;
   /** Pull from `origin` on `refresh`, and count a write as made only once it is pushed. */

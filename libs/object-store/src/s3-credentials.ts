@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { HermesError } from '@hermes/errors';
 import type { ClientOptions } from 'minio';
 
-export type Credentials = Pick<
-  ClientOptions,
-  'accessKey' | 'secretKey' | 'sessionToken' | 'credentialsProvider'
->;
+type Credentials = Pick<ClientOptions, 'accessKey' | 'secretKey' | 'sessionToken' | 'credentialsProvider'>;
 
-/** In the order of AWS's own tools: the environment, a web identity, the shared file, the machine's role. */
+/**
+ * In the order of AWS's own tools: the environment, a web identity, the shared file, the machine's role.
+ * The S3 client has no such chain, and AWS's comes only with its SDK.
+ */
 export async function findCredentials(env: NodeJS.ProcessEnv, onAws: boolean): Promise<Credentials> {
   const keys = keysIn(env) ?? (env.AWS_WEB_IDENTITY_TOKEN_FILE ? undefined : keysIn(sharedProfile(env)));
   if (keys) return keys;

@@ -1,4 +1,4 @@
 export { openLocalQueue } from './local-queue.js';
 export type { JobQueue } from './queue.js';
 export { openRedisQueue } from './redis-queue.js';
-export { openLocalTickets, openRedisTickets, type Tickets } from './tickets.js';
+export { openLocalTickets, openRedisTickets } from './tickets.js';

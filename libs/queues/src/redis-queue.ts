@@ -6,7 +6,7 @@ import type { Redis } from 'ioredis';
 import { connectionsTo } from './connections.js';
 import type { JobQueue } from './queue.js';
 
-export interface RedisQueueOptions<Job> {
+interface RedisQueueOptions<Job> {
   url: string;
   /** BullMQ keeps the queue under "bull:<name>". It may not hold a colon. */
   name: string;

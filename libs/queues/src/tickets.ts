@@ -6,7 +6,7 @@ import { connectionsTo } from './connections.js';
  * A queue for work that is recorded elsewhere. A ticket says only "take the next piece", so a lost one is
  * made up for by the next `topUp`, and a spare one finds nothing to take.
  */
-export interface Tickets {
+interface Tickets {
   /** Adds tickets until this many wait. */
   topUp(count: number): Promise<void>;
   /** Takes no more tickets. Neither this nor `close` waits for those in hand. */

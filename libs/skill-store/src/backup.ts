@@ -19,7 +19,7 @@ export interface BackupObject {
   bytes: Uint8Array;
 }
 
-export interface ImportReport {
+interface ImportReport {
   /** Ids of skills. */
   changed: string[];
   unchanged: string[];

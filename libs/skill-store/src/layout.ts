@@ -19,7 +19,7 @@ export function checkTeam(team: string): string {
   throw new HermesError('invalid_request', `${JSON.stringify(team)} is not a team's name: ${rule}.`);
 }
 
-export function isName(name: string): boolean {
+function isName(name: string): boolean {
   return /^[^\p{Cc}\p{Cs}]+$/u.test(name) && Buffer.byteLength(escapeName(name)) <= MAX_NAME_BYTES;
 }
 

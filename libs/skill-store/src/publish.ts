@@ -5,7 +5,7 @@ import { splitId } from './layout.js';
 import { addVersion, numberOf, serve, setCanary } from './release.js';
 import type { SkillStore } from './skill-store.js';
 
-export interface Publication {
+interface Publication {
   id: string;
   /** With all of its files. */
   pkg: SkillPackage;

@@ -1,9 +1,8 @@
 import { approvalAsJson } from '@hermes/approvals';
 import { ApprovalService, type Approval } from '@hermes/proto';
-import { createClient } from '@hermes/rpc';
 import type { Command } from 'commander';
-import { connect } from '../connect.js';
 import { counted, notify, print, printJson, wholeNumber } from '../output.js';
+import { withService } from './with-service.js';
 
 /** Not a table, which would cut the arguments short. */
 function describe({ id, team, user, skillId, skillHash, argumentsJson, expiresAt }: Approval): string {
@@ -24,11 +23,8 @@ export function addApprovalsCommands(program: Command): void {
     .option('--json', 'print JSON')
     .addHelpText('after', '\nExample:\n  hsr approvals list')
     .action(async (options: { batch?: string; limit: number; json?: boolean }, command: Command) => {
-      const { approvals: found, hasMore } = await connect(command, ({ transport, call }) =>
-        createClient(ApprovalService, transport).listApprovals(
-          { batchId: options.batch, limit: options.limit },
-          call,
-        ),
+      const { approvals: found, hasMore } = await withService(command, ApprovalService, (service, call) =>
+        service.listApprovals({ batchId: options.batch, limit: options.limit }, call),
       );
       if (hasMore) notify(`More wait than these ${found.length}; raise --limit.`);
       if (options.json) return printJson(found.map(approvalAsJson));
@@ -49,8 +45,8 @@ export function addApprovalsCommands(program: Command): void {
       .action(async (ids: string[], { batch }: { batch?: string }, command: Command) => {
         if (ids.length > 0 === Boolean(batch)) command.error('error: give either ids or --batch');
         const answer = { ids, batchId: batch, approve: verb === 'approve', via: 'cli' };
-        const { decided, approvals: named } = await connect(command, ({ transport, call }) =>
-          createClient(ApprovalService, transport).decide(answer, call),
+        const { decided, approvals: named } = await withService(command, ApprovalService, (service, call) =>
+          service.decide(answer, call),
         );
         if (batch) print(`${done} ${counted(decided, 'call')}.`);
         for (const approval of named) print(`${done} ${describe(approval)}`);

@@ -5,10 +5,9 @@ import { verifyLines, type AuditRecord, type Verdict } from '@hermes/audit';
 import { HermesError, messageOf } from '@hermes/errors';
 import { csvRow } from '@hermes/policy';
 import { AuditService } from '@hermes/proto';
-import { createClient, type CallOptions, type Client } from '@hermes/rpc';
 import { Option, type Command } from 'commander';
-import { connect } from '../connect.js';
 import { counted, notify, print, printJson, printTable, wholeNumber } from '../output.js';
+import { withService } from './with-service.js';
 
 type Filter = Partial<Record<'kind' | 'team' | 'user' | 'subject' | 'trace' | 'since' | 'until', string>>;
 
@@ -26,13 +25,6 @@ const COLUMNS = [
 ] as const;
 
 const parse = (line: string): AuditRecord => JSON.parse(line) as AuditRecord;
-
-function withAudit<T>(
-  command: Command,
-  work: (audit: Client<typeof AuditService>, call: CallOptions) => Promise<T>,
-): Promise<T> {
-  return connect(command, ({ transport, call }) => work(createClient(AuditService, transport), call));
-}
 
 export function addAuditCommands(program: Command): void {
   const audit = program
@@ -54,7 +46,7 @@ export function addAuditCommands(program: Command): void {
     .option('--json', 'print JSON')
     .addHelpText('after', '\nExample:\n  hsr audit search --kind call --team search --since 2026-03-01')
     .action(async (text: string | undefined, options: Filter & { json?: boolean }, command: Command) => {
-      const { lines, hasMore } = await withAudit(command, (service, call) =>
+      const { lines, hasMore } = await withService(command, AuditService, (service, call) =>
         service.searchAudit({ ...options, text, traceId: options.trace }, call),
       );
       const records = lines.map(parse).reverse();
@@ -81,7 +73,7 @@ export function addAuditCommands(program: Command): void {
           head: last,
         } = file
           ? await verifyFile(file, head)
-          : await withAudit(command, (service, call) => service.verifyAudit({ head }, call));
+          : await withService(command, AuditService, (service, call) => service.verifyAudit({ head }, call));
         if (json) printJson({ ok: !problem, records, head: last, problem: problem || null });
         if (problem) throw new HermesError('corrupt', `The audit record is not intact. ${problem}`);
         if (!json) print(`The chain of ${counted(records, 'record')} is intact. Its head is ${last}`);
@@ -99,7 +91,7 @@ export function addAuditCommands(program: Command): void {
     .option('--after <seq>', 'only the records after this one', wholeNumber(0, Number.MAX_SAFE_INTEGER))
     .addHelpText('after', '\nExample:\n  hsr audit export > audit.jsonl')
     .action(({ format, after }: { format: string; after?: number }, command: Command) =>
-      withAudit(command, async (service, call) => {
+      withService(command, AuditService, async (service, call) => {
         let last: string | undefined;
         for await (const { lines } of service.exportAudit({ after }, call)) {
           const header = last === undefined ? csvRow(COLUMNS) : '';

@@ -52,7 +52,7 @@ export function addKeysCommand(program: Command): void {
     .requiredOption('--user <name>', 'who it is for')
     .option('--team <name>', 'their team', 'default')
     .option(
-      '--roles, --role <names>',
+      '--role <names>',
       '"publisher" or "admin", separated by commas; with neither, a key can only use skills',
       commaList,
     )

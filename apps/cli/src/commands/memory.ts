@@ -1,18 +1,10 @@
 import { KINDS, memoryAsJson, textOf, type Kind } from '@hermes/memory';
 import { MemoryService, type Memory } from '@hermes/proto';
-import { createClient, type CallOptions, type Client } from '@hermes/rpc';
 import { Option, type Command } from 'commander';
-import { connect } from '../connect.js';
 import { counted, notify, print, printJson, printTable } from '../output.js';
+import { withService } from './with-service.js';
 
 const PAGE = 1000;
-
-function withMemory<T>(
-  command: Command,
-  work: (client: Client<typeof MemoryService>, call: CallOptions) => Promise<T>,
-): Promise<T> {
-  return connect(command, ({ transport, call }) => work(createClient(MemoryService, transport), call));
-}
 
 function inWords(memory: Memory): string {
   return textOf({ ...memory, kind: memory.kind as Kind });
@@ -35,7 +27,7 @@ export function addMemoryCommands(program: Command): void {
         { json, ...filter }: { query?: string; forgotten?: boolean; json?: boolean },
         command: Command,
       ) => {
-        const all = await withMemory(command, async (client, call) => {
+        const all = await withService(command, MemoryService, async (client, call) => {
           const found: Memory[] = [];
           for (let more = true; more;) {
             const page = await client.listMemories(
@@ -77,7 +69,7 @@ export function addMemoryCommands(program: Command): void {
         { json, ...about }: { topic?: string; subject?: string; kind?: string; json?: boolean },
         command: Command,
       ) => {
-        const { memories } = await withMemory(command, (client, call) =>
+        const { memories } = await withService(command, MemoryService, (client, call) =>
           client.addMemory({ ...about, value: words.join(' ') }, call),
         );
         if (json) return printJson(memories.map(memoryAsJson));
@@ -95,8 +87,9 @@ export function addMemoryCommands(program: Command): void {
       .argument('<id>', 'as "hsr memory list" shows it')
       .addHelpText('after', `\nExample:\n  hsr memory ${name} 3f9a1c07b2e45d68`)
       .action(async (id: string, _options: unknown, command: Command) => {
-        const changed = await withMemory(
+        const changed = await withService(
           command,
+          MemoryService,
           async (client, call) => (await client[method]({ id }, call)).memory,
         );
         print(`${done} ${changed ? inWords(changed) : id}`);
@@ -110,7 +103,9 @@ export function addMemoryCommands(program: Command): void {
     .option('--team <name>', 'their team, if not yours')
     .addHelpText('after', '\nExample:\n  hsr memory erase --user ada --team search')
     .action(async (owner: { user: string; team?: string }, command: Command) => {
-      const { memories } = await withMemory(command, (client, call) => client.eraseUser(owner, call));
+      const { memories } = await withService(command, MemoryService, (client, call) =>
+        client.eraseUser(owner, call),
+      );
       print(`Erased the sessions of ${owner.user}, and ${counted(memories, 'memory record')}.`);
     });
 }

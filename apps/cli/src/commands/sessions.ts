@@ -1,9 +1,8 @@
 import { once } from 'node:events';
 import { SessionService, type TranscriptTurn } from '@hermes/proto';
-import { createClient, type CallOptions, type Client } from '@hermes/rpc';
 import { Option, type Command } from 'commander';
-import { connect } from '../connect.js';
 import { counted, notify, print, printJson, printTable, wholeNumber } from '../output.js';
+import { withService } from './with-service.js';
 
 const SPEAKERS: Record<string, string> = { user: '> ', tool: '  · ', assistant: '' };
 
@@ -12,13 +11,6 @@ interface ListOptions {
   limit: number;
   after?: string;
   json?: boolean;
-}
-
-function withSessions<T>(
-  command: Command,
-  work: (service: Client<typeof SessionService>, call: CallOptions) => Promise<T>,
-): Promise<T> {
-  return connect(command, ({ transport, call }) => work(createClient(SessionService, transport), call));
 }
 
 const timeOf = (ms: number): string => new Date(ms).toLocaleString('sv-SE').slice(0, 16);
@@ -64,7 +56,7 @@ export function addSessionsCommands(program: Command): void {
     .argument('<ids...>', 'as "hsr sessions list" shows them')
     .addHelpText('after', '\nExample:\n  hsr sessions delete trip')
     .action((ids: string[], _options: unknown, command: Command) =>
-      withSessions(command, async (service, call) => {
+      withService(command, SessionService, async (service, call) => {
         for (const id of ids) {
           await service.deleteSession({ id }, call);
           print(`Deleted ${id}.`);
@@ -74,7 +66,7 @@ export function addSessionsCommands(program: Command): void {
 }
 
 async function list(words: string[], { json, ...page }: ListOptions, command: Command): Promise<void> {
-  const { sessions, next } = await withSessions(command, (service, call) =>
+  const { sessions, next } = await withService(command, SessionService, (service, call) =>
     service.listSessions({ ...page, query: words.join(' ') }, call),
   );
   if (json) printJson(sessions.map((await import('@hermes/sessions')).sessionAsJson));
@@ -93,7 +85,7 @@ async function list(words: string[], { json, ...page }: ListOptions, command: Co
 }
 
 function show(id: string, command: Command): Promise<void> {
-  return withSessions(command, async (service, call) => {
+  return withService(command, SessionService, async (service, call) => {
     for (let offset = 0; ;) {
       const { turns, hasMore, unfinished, files } = await service.getSession({ id, offset }, call);
       for (const turn of turns) printTurn(turn);
@@ -116,7 +108,7 @@ function printTurn({ number, messages }: TranscriptTurn, remark = ''): void {
 
 async function exportJson(id: string, command: Command): Promise<void> {
   const { exportSession } = await import('@hermes/sessions');
-  await withSessions(command, async (service, call) => {
+  await withService(command, SessionService, async (service, call) => {
     const first = await service.getSession({ id }, call);
     for await (const piece of exportSession(first, (offset) => service.getSession({ id, offset }, call))) {
       if (!process.stdout.write(piece)) await once(process.stdout, 'drain');

@@ -14,6 +14,11 @@ export async function streamEvents(
   reply: FastifyReply,
   produce: (send: (json: string) => void) => Promise<void>,
 ): Promise<void> {
+  let unsent = '';
+  function flush(): void {
+    if (unsent) reply.raw.write(unsent);
+    unsent = '';
+  }
   function write(text: string): void {
     if (!reply.raw.headersSent) {
       reply.hijack().raw.writeHead(200, {
@@ -23,7 +28,9 @@ export async function streamEvents(
         'x-accel-buffering': 'no',
       });
     }
-    reply.raw.write(text);
+    // Events that arrive together leave together, as each write is a system call.
+    if (!unsent) setImmediate(flush);
+    unsent += text;
   }
   const send = (data: string): void => write(`data: ${data}\n\n`);
   const heartbeat = setInterval(() => write(': working\n\n'), HEARTBEAT_MS);
@@ -36,5 +43,6 @@ export async function streamEvents(
     clearInterval(heartbeat);
   }
   send('[DONE]');
-  reply.raw.end();
+  reply.raw.end(unsent);
+  unsent = '';
 }

@@ -1,35 +1,22 @@
 import { randomUUID } from 'node:crypto';
-import type { Config } from '@hermes/config';
 import { HermesError } from '@hermes/errors';
 import type { Platform } from '@hermes/platform';
-import { Ending, PlannerService } from '@hermes/proto';
-import { createClient, type Client } from '@hermes/rpc';
-import type { FastifyInstance, FastifyReply } from 'fastify';
+import { PlannerService } from '@hermes/proto';
+import { createClient } from '@hermes/rpc';
+import type { FastifyInstance } from 'fastify';
+import { checked, headerText } from '../http/request.js';
+import { converse } from './converse.js';
 import { CHAT_DOC, MODEL_DOC, MODELS_DOC } from './docs.js';
-import { bringsTools, proxyChat, refuseResponsesApi } from './proxy.js';
-import { chatBody, filesFooter, turnRequestOf } from './messages.js';
 import { streamEvents } from './event-stream.js';
-import { linkFiles } from '../routes/files.js';
-import { callOf, checked, headerText } from '../http/request.js';
-
-interface ChatOptions {
-  config: Config;
-  planner: Client<typeof PlannerService>;
-}
-
-interface Outcome {
-  finishReason: 'stop' | 'length';
-  usage: object;
-  /** What OpenAI's format has no place for. */
-  hermes: object;
-}
+import { chatBody, turnRequestOf } from './messages.js';
+import { bringsTools, proxyChat, refuseResponsesApi } from './proxy.js';
 
 const now = (): number => Math.floor(Date.now() / 1000);
 
 export function addChatRoutes(app: FastifyInstance, platform: Platform): void {
-  const options = { config: platform.config, planner: createClient(PlannerService, platform.peers) };
+  const parts = { planner: createClient(PlannerService, platform.peers), config: platform.config };
   const agent = {
-    id: options.config.agent.name,
+    id: platform.config.agent.name,
     object: 'model',
     created: now(),
     owned_by: 'hermes-skill-runtime',
@@ -52,7 +39,7 @@ export function addChatRoutes(app: FastifyInstance, platform: Platform): void {
     const head = { id: `chatcmpl-${randomUUID()}`, created: now(), model: body.model ?? agent.id };
     if (!body.stream) {
       let content = '';
-      const { finishReason, ...rest } = await converse(options, turn, reply, (text) => (content += text));
+      const { finishReason, ...rest } = await converse(parts, turn, reply, (text) => (content += text));
       const choice = {
         index: 0,
         message: { role: 'assistant', content, refusal: null },
@@ -63,55 +50,16 @@ export function addChatRoutes(app: FastifyInstance, platform: Platform): void {
     }
 
     await streamEvents(reply, async (send) => {
-      const chunk = (fields: object): void =>
-        send(JSON.stringify({ ...head, object: 'chat.completion.chunk', ...fields }));
-      let opening: object = { role: 'assistant' };
-      const { finishReason, usage, hermes } = await converse(options, turn, reply, (content) => {
-        chunk({ choices: [{ index: 0, delta: { ...opening, content }, finish_reason: null }] });
-        opening = {};
+      // It runs for every token, so what all chunks share is encoded once.
+      const shared = JSON.stringify({ ...head, object: 'chat.completion.chunk' }).slice(0, -1);
+      const chunk = (fields: object): void => send(`${shared},${JSON.stringify(fields).slice(1)}`);
+      let role: string | undefined = 'assistant';
+      const { finishReason, usage, hermes } = await converse(parts, turn, reply, (content) => {
+        chunk({ choices: [{ index: 0, delta: { role, content }, finish_reason: null }] });
+        role = undefined;
       });
-      chunk({ choices: [{ index: 0, delta: opening, finish_reason: finishReason }], hermes });
+      chunk({ choices: [{ index: 0, delta: { role }, finish_reason: finishReason }], hermes });
       if (body.stream_options?.include_usage) chunk({ choices: [], usage });
     });
   });
-}
-
-/** Runs the turn, handing over its text as it comes. A caller that wants no stream collects it. */
-async function converse(
-  { config, planner }: ChatOptions,
-  turn: ReturnType<typeof turnRequestOf>,
-  reply: FastifyReply,
-  onText: (text: string) => void,
-): Promise<Outcome> {
-  let sessionId = '';
-  for await (const { event } of planner.runTurn(turn, callOf(reply))) {
-    if (event.case === 'text') onText(event.value);
-    if (event.case === 'started') {
-      sessionId = event.value.sessionId;
-      reply.header('x-session-id', reply.request.headers['x-session-id'] || sessionId);
-    }
-    if (event.case !== 'finished') continue;
-
-    const { ending, usage, skillIds, approvalIds } = event.value;
-    const { promptTokens = 0, completionTokens = 0, cachedTokens = 0 } = usage ?? {};
-    const files = linkFiles(reply.request, config, sessionId, event.value.files);
-    if (files.length > 0) onText(filesFooter(files));
-    return {
-      finishReason: ending === Ending.CUT_OFF ? 'length' : 'stop',
-      usage: {
-        prompt_tokens: promptTokens,
-        completion_tokens: completionTokens,
-        total_tokens: promptTokens + completionTokens,
-        prompt_tokens_details: { cached_tokens: cachedTokens },
-      },
-      hermes: {
-        session_id: sessionId,
-        ending: Ending[ending].toLowerCase(),
-        skills: skillIds,
-        files,
-        approval_ids: approvalIds,
-      },
-    };
-  }
-  throw new HermesError('unavailable', 'The turn ended with no outcome.');
 }

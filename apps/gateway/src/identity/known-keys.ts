@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { keysOf } from '@hermes/keys';
 import { shared, type Platform } from '@hermes/platform';
 import type { Caller } from '@hermes/proto';
-import { untilAborted } from '@hermes/rpc';
 import { LRUCache } from 'lru-cache';
 
 /** How long PostgreSQL is not asked again. SQLite is asked each time, which costs next to nothing. */
@@ -56,8 +55,11 @@ class KnownKeys {
       .catch(() => ((last.away = true), last.value))
       .finally(() => (last.asking = undefined));
     if (last.away) return last.value as T;
-    const answer = untilAborted(last.asking, AbortSignal.timeout(PATIENCE_MS));
-    return (await answer.catch(() => ((last.away = true), last.value))) as T;
+    const { asking } = last;
+    return new Promise((resolve) => {
+      const late = setTimeout(() => ((last.away = true), resolve(last.value as T)), PATIENCE_MS);
+      void asking.then((value) => (clearTimeout(late), resolve(value as T)));
+    });
   }
 }
 

@@ -14,7 +14,7 @@ const PURGE_MS = 600_000;
 /** What is kept of the drain to record the items that had to be cut off. */
 const LAST_WORDS_MS = 2000;
 
-export interface Worker {
+interface Worker {
   wake(): void;
   /** Takes no more items, lets the running ones finish for a while, then hands them back. */
   close(): Promise<void>;

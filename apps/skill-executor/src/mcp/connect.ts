@@ -29,7 +29,7 @@ export interface Connection {
   close(): Promise<void>;
 }
 
-export interface Listeners {
+interface Listeners {
   onToolsChanged(this: void): void;
   onBrokenTool(this: void, tool: string): void;
   onStderr(this: void, text: string): void;

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { createIndexBuilder } from '@hermes/index-builder';
+import { IndexBuilder } from '@hermes/index-builder';
 import { openS3Store } from '@hermes/object-store';
 import { startMinio, startRedis } from '@hermes/services';
 import { IndexFollower, openIndexQueue, openRedisIndex } from '@hermes/skill-index';
@@ -85,7 +85,7 @@ async function timeRebuild(
     let held = 0;
     const follower = new IndexFollower({ index, logger, onChange: ({ put }) => void (held += put.length) });
     const began = performance.now();
-    await createIndexBuilder({ store, index, queue: openIndexQueue({ logger }), logger }).reconcile();
+    await new IndexBuilder({ store, index, queue: openIndexQueue({ logger }), logger }).reconcile();
     await follower.catchUp();
     if (held !== skills) throw new Error(`The rebuilt index holds ${held} of ${skills} skills.`);
     return performance.now() - began;
