@@ -20,7 +20,7 @@ export interface Parts {
   config: Config;
   catalog: Catalog;
   /** Brings the catalog up to date. A request awaits it before it looks for a skill. */
-  refresh(): Promise<void>;
+  refresh: () => Promise<void>;
   executor: Client<typeof ExecutorService>;
   index: SkillIndex;
   sessions: SessionStore;

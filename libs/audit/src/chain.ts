@@ -57,7 +57,7 @@ export function digestOf(text: string): string {
 }
 
 /** A record's line up to its hash, which is the SHA-256 of exactly this text. */
-export function hashedText(record: Omit<AuditRecord, 'hash'>): string {
+function hashedText(record: Omit<AuditRecord, 'hash'>): string {
   const fields = HASHED.map((name) => `"${name}":${JSON.stringify(record[name])}`).join(',');
   return `{${fields},"detail":${record.detail},"prev":"${record.prev}"`;
 }

@@ -32,30 +32,20 @@ export interface Fitting {
 export async function fitRequest(fitting: Fitting): Promise<ChatRequest> {
   const { history, turn, budgets, recentTurns } = fitting;
   const build = (changes: Partial<PromptInput> = {}): ChatRequest => requestOf(fitting, changes);
-  const barest = {
-    ...withoutSteps(fitting, turn.steps.length),
-    history: [],
-    index: '',
-    digest: '',
-    memories: '',
-  };
-  barest.turn.brief = '';
-  const least = build(barest);
-  if (!fitsIn(least, budgets.prompt)) {
-    throw new HermesError(
-      'too_large',
-      `The request takes ${promptTokens(least)} tokens, and the prompt may take ${budgets.prompt}. ` +
-        'Attach long text as a file, or raise model.context_window.',
-    );
+  let request: ChatRequest | undefined = build();
+  if (!fitsIn(request, budgets.prompt)) {
+    refuseIfHopeless(build(barestOf(fitting)), budgets);
+    request = undefined;
   }
 
-  fitResults(turn.steps, budgets.results);
+  if (fitResults(turn.steps, budgets.results)) request = undefined;
   if (history.length > recentTurns || turnsOver(history, budgets.recent) > 0) {
     const over = history.length - Math.ceil(recentTurns * LEFT_BY_COMPACTION);
     await fitting.compact(Math.max(over, turnsOver(history, budgets.recent * LEFT_BY_COMPACTION)));
-  }
+  } else if (request) return request;
+
   for (;;) {
-    const request = build();
+    request = build();
     if (fitsIn(request, budgets.prompt)) return request;
     const excess = promptTokens(request) - budgets.prompt;
     const alone = promptTokens(build({ history: [] }));
@@ -67,10 +57,24 @@ export async function fitRequest(fitting: Fitting): Promise<ChatRequest> {
   }
 
   for (const changes of lastResorts(fitting)) {
-    const request = build(changes);
+    request = build(changes);
     if (fitsIn(request, budgets.prompt)) return request;
   }
-  return least;
+  return build(barestOf(fitting));
+}
+
+function refuseIfHopeless(barest: ChatRequest, budgets: Budgets): void {
+  if (fitsIn(barest, budgets.prompt)) return;
+  throw new HermesError(
+    'too_large',
+    `The request takes ${promptTokens(barest)} tokens, and the prompt may take ${budgets.prompt}. ` +
+      'Attach long text as a file, or raise model.context_window.',
+  );
+}
+
+function barestOf(fitting: Fitting): Partial<PromptInput> {
+  const { turn, earlierSteps } = withoutSteps(fitting, fitting.turn.steps.length);
+  return { turn: { ...turn, brief: '' }, earlierSteps, history: [], index: '', digest: '', memories: '' };
 }
 
 /** Ever smaller prompts, for a turn that is too long even with no history. They change nothing that is saved. */
@@ -98,15 +102,9 @@ function requestOf(
   changes: Partial<PromptInput>,
 ): ChatRequest {
   const digest = digestText(state.digest, budgets.digest);
-  const input = {
-    agentName,
-    index: state.residentIndex?.text,
-    digest,
-    history,
-    memories: state.recalled,
-    turn,
-  };
-  return { messages: buildPrompt({ ...input, ...changes }), tools };
+  const index = state.residentIndex?.text;
+  const input = { agentName, index, digest, history, memories: state.recalled, turn, ...changes };
+  return { messages: buildPrompt(input), tools };
 }
 
 /** How many of the oldest turns must leave for the rest to take at most `tokens`. */

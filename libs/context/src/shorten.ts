@@ -13,11 +13,15 @@ export function resultsOf(steps: Step[]): ToolCall[] {
   return steps.flatMap((step) => step.toolCalls).filter((call) => !isInstructions(call));
 }
 
-/** Holds a turn's results to their zone. Those that the model has read go first; the unread share what is left. */
-export function fitResults(steps: Step[], budgetTokens: number): void {
+/**
+ * Holds a turn's results to their zone. Those that the model has read go first; the unread share what is left.
+ * False if they surely fit as they are.
+ */
+export function fitResults(steps: Step[], budgetTokens: number): boolean {
   const results = resultsOf(steps);
   // A token is at least a byte, so most results need no counting.
-  if (results.reduce((sum, { reply = '' }) => sum + Buffer.byteLength(reply), 0) <= budgetTokens) return;
+  if (results.reduce((sum, { reply = '' }) => sum + Buffer.byteLength(reply), 0) <= budgetTokens)
+    return false;
   const total = (calls: ToolCall[]): number => calls.reduce((sum, call) => sum + tokensOf(call), 0);
   const read = resultsOf(steps.slice(0, -1));
   shorten(read, total(results) - budgetTokens);
@@ -33,6 +37,7 @@ export function fitResults(steps: Step[], budgetTokens: number): void {
     }
     room -= tokensOf(call);
   }
+  return true;
 }
 
 /** Frees about `excess` tokens of these steps' replies, instructions last. False if there was nothing to free. */

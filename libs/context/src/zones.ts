@@ -4,7 +4,9 @@ import type { Fitting } from './fit.js';
 import { pastTurnTokens, systemText } from './prompt.js';
 import { resultsOf } from './shorten.js';
 import { countTokens } from './tokens.js';
+import { TOOLS } from './tools.js';
 
+const TOOLS_JSON = JSON.stringify(TOOLS);
 const TOKENS_PER_MESSAGE = 4;
 /** The digest's part of the memory zone. Recalled memories have the rest. */
 const DIGEST_SHARE = 2 / 3;
@@ -45,7 +47,7 @@ function sizeOf({ messages, tools }: ChatRequest, size: (text: string) => number
       const calls = 'tool_calls' in message ? size(JSON.stringify(message.tool_calls)) : 0;
       return sum + TOKENS_PER_MESSAGE + size(message.content ?? '') + calls;
     },
-    size(JSON.stringify(tools ?? [])),
+    size(tools === TOOLS ? TOOLS_JSON : JSON.stringify(tools ?? [])),
   );
 }
 

@@ -6,13 +6,19 @@ import type { Database, Databases, Migration, Sql, Value } from './database.js';
 
 const STATEMENTS_KEPT = 200;
 
+interface Connection {
+  db: Sqlite;
+  all: <Row>(text: string, values: Value[]) => Row[];
+  run: (text: string, values: Value[]) => number;
+}
+
 /**
  * The last user of each file. SQLite waits for a lock by blocking the thread, so within a process nothing
  * may touch a file while a transaction on it is between two statements.
  */
 const lastInLine = new Map<string, Promise<unknown>>();
 
-function inLine<T>(file: string, work: () => Promise<T>): Promise<T> {
+function inLine<T>(file: string, work: () => T | Promise<T>): Promise<T> {
   const done = (lastInLine.get(file) ?? Promise.resolve()).then(work);
   const settled = done.catch(() => {});
   lastInLine.set(file, settled);
@@ -26,27 +32,26 @@ export function openSqliteDatabases(dataDir: string): Databases {
   return {
     open(name, migrations): Database {
       const file = resolve(join(dataDir, `${name}.db`));
-      let connection: { db: Sqlite; sql: Sql } | undefined;
-      const use = <T>(work: (sql: Sql, db: Sqlite) => Promise<T>): Promise<T> =>
-        inLine(file, () => {
-          if (!connection) {
-            const db = openSqlite(file, migrations.map(forSqlite));
-            opened.push({ file, db });
-            connection = { db, sql: sqlOf(db) };
-          }
-          return work(connection.sql, connection.db);
-        });
+      let connection: Connection | undefined;
+      const connect = (): Connection => {
+        if (connection) return connection;
+        const db = openSqlite(file, migrations.map(forSqlite));
+        opened.push({ file, db });
+        return (connection = connectionTo(db));
+      };
+      // A lone statement is over when it returns, so it joins the line only if there is one.
+      const alone = async <T>(work: (to: Connection) => T): Promise<T> =>
+        lastInLine.has(file) ? inLine(file, () => work(connect())) : work(connect());
+      const within = sqlOf(async (work) => work(connect()));
       return {
         dialect: 'sqlite',
-        all: (text, ...values) => use((sql) => sql.all(text, ...values)),
-        get: (text, ...values) => use((sql) => sql.get(text, ...values)),
-        run: (text, ...values) => use((sql) => sql.run(text, ...values)),
-        transaction: (work) => use((sql, db) => transact(db, () => work(sql))),
-        scrub: () => use((sql) => scrub(sql, name)),
+        ...sqlOf(alone),
+        transaction: (work) => inLine(file, () => transact(connect().db, () => work(within))),
+        scrub: () => alone((to) => scrub(to, name)),
       };
     },
     async close() {
-      for (const { file, db } of opened.splice(0)) await inLine(file, async () => void db.close());
+      for (const { file, db } of opened.splice(0)) await inLine(file, () => db.close());
     },
   };
 }
@@ -69,9 +74,9 @@ async function transact<T>(db: Sqlite, work: () => Promise<T>): Promise<T> {
 }
 
 /** Deleted rows stay in free pages and in the log until both are written anew. */
-async function scrub(sql: Sql, name: string): Promise<void> {
-  await sql.run('VACUUM');
-  if ((await sql.get<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)'))?.busy) {
+function scrub({ all, run }: Connection, name: string): void {
+  run('VACUUM', []);
+  if (all<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)', [])[0]?.busy) {
     throw new HermesError(
       'unavailable',
       `Another process is reading ${name}.db, so its log still holds erased text. Erase again.`,
@@ -79,24 +84,32 @@ async function scrub(sql: Sql, name: string): Promise<void> {
   }
 }
 
-function sqlOf(db: Sqlite): Sql {
+function sqlOf(use: <T>(work: (to: Connection) => T) => Promise<T>): Sql {
+  return {
+    all: (text, ...values) => use(({ all }) => all(text, values)),
+    get: <Row>(text: string, ...values: Value[]) => use(({ all }) => all<Row>(text, values)[0]),
+    run: (text, ...values) => use(({ run }) => run(text, values)),
+  };
+}
+
+function connectionTo(db: Sqlite): Connection {
   // A statement holds native memory that the collector does not see, so each is prepared once.
   const statements = new LRUCache({ max: STATEMENTS_KEPT, memoMethod: (text: string) => db.prepare(text) });
+  const prepared = (text: string): ReturnType<Sqlite['prepare']> =>
+    statements.get(text) ?? statements.memo(text);
   const bound = (values: Value[]): Value[] =>
     values.map((value) =>
       value instanceof Uint8Array ? Buffer.from(value.buffer, value.byteOffset, value.length) : value,
     );
-
-  async function all<Row>(text: string, ...values: Value[]): Promise<Row[]> {
-    const rows = statements.memo(text).all(bound(values)) as Record<string, unknown>[];
-    for (const row of rows) {
-      for (const name in row) if (row[name] instanceof ArrayBuffer) row[name] = new Uint8Array(row[name]);
-    }
-    return rows as Row[];
-  }
   return {
-    all,
-    get: async <Row>(text: string, ...values: Value[]) => (await all<Row>(text, ...values))[0],
-    run: async (text, ...values) => statements.memo(text).run(bound(values)).changes,
+    db,
+    all<Row>(text: string, values: Value[]) {
+      const rows = prepared(text).all(bound(values)) as Record<string, unknown>[];
+      for (const row of rows) {
+        for (const name in row) if (row[name] instanceof ArrayBuffer) row[name] = new Uint8Array(row[name]);
+      }
+      return rows as Row[];
+    },
+    run: (text, values) => prepared(text).run(bound(values)).changes,
   };
 }

@@ -22,6 +22,9 @@ const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5
 /** A scrape matters most in an outage, so it waits no longer than this for a server. */
 const PATIENCE_MS = 2000;
 
+/** Many at once cost a third as much as each alone, in a turn. */
+const ADDED_AT_ONCE = 500;
+
 const NOWHERE: Metrics = {
   add() {},
   set() {},
@@ -39,6 +42,7 @@ function createMetrics(): Metrics {
   const kinds = { counter: client.Counter, gauge: client.Gauge, histogram: client.Histogram };
   const made = new Map<Name, Prometheus.Counter | Prometheus.Gauge | Prometheus.Histogram>();
   const readers: (() => Promise<unknown>)[] = [];
+  const pending: [Name, Record<string, string | number>, number][] = [];
   let scraped = false;
 
   function metric(name: Name): Prometheus.Counter | Prometheus.Gauge | Prometheus.Histogram {
@@ -50,18 +54,27 @@ function createMetrics(): Metrics {
     return made.get(name) as Prometheus.Counter;
   }
 
-  return {
-    add(name, labels, value = 1) {
+  function addPending(): void {
+    for (const [name, labels, value] of pending.splice(0)) {
       const found = metric(name);
       if ('observe' in found) found.observe(labels, value);
       else found.inc(labels, value);
+    }
+  }
+
+  return {
+    add(name, labels, value = 1) {
+      if (pending.push([name, labels, value]) >= ADDED_AT_ONCE) addPending();
     },
     set(name, labels, value) {
       const found = metric(name) as Prometheus.Counter;
       found.remove(labels);
       found.inc(labels, value);
     },
-    remove: (name, labels) => (metric(name) as Prometheus.Counter).remove(labels),
+    remove(name, labels) {
+      addPending();
+      (metric(name) as Prometheus.Counter).remove(labels);
+    },
     onScrape(read) {
       // Scrapes take no key, so those that overlap share one reading.
       let reading: Promise<unknown> | undefined;
@@ -78,6 +91,7 @@ function createMetrics(): Metrics {
       scraped = true;
       const readings = Promise.allSettled(readers.map((read) => read()));
       await Promise.race([readings, setTimeout(PATIENCE_MS, undefined, { ref: false })]);
+      addPending();
       return { contentType: register.contentType, text: await register.metrics() };
     },
   };

@@ -1,7 +1,6 @@
-import { EventEmitter } from 'node:events';
 import { withoutRefused, type Parameters } from './compatibility.js';
 import { EndpointFailure } from './failure.js';
-import { chunksOf, connectToServer, DONE, type Post, type Reply } from './model-server.js';
+import { connectToServer, type Post } from './model-server.js';
 import type { Chunk } from './reply-builder.js';
 
 export interface EndpointOptions {
@@ -15,7 +14,7 @@ export interface EndpointOptions {
   parameters: Parameters;
 }
 
-/** One server that speaks OpenAI's chat completions. It tries each call once. */
+/** One server that speaks OpenAI's chat completions. It tries a call again only without a parameter that it refused. */
 export class Endpoint {
   /** The same in every process, and free of credentials. */
   readonly name: string;
@@ -31,51 +30,36 @@ export class Endpoint {
 
   /** Yields the reply's chunks, or the whole of one that is not streamed. A `raw` body gets no parameters of ours. */
   async *call(body: object, raw: boolean, signal: AbortSignal): AsyncGenerator<Chunk> {
-    const { baseUrl, apiKey, timeoutMs } = this.options;
+    const { baseUrl, apiKey, modelName, timeoutMs } = this.options;
     const post = (this.post ??= await connectToServer(baseUrl, apiKey));
-    signal.throwIfAborted();
-    const connection = Object.assign(new EventEmitter(), { aborted: false });
-    const hangUp = (): void => void ((connection.aborted = true), connection.emit('abort'));
-    const send = (sent: object): Promise<Reply> =>
-      post({ ...sent, model: this.options.modelName }, connection);
-    const silence = setTimeout(hangUp, timeoutMs);
-    let [answered, finished, closed] = [false, false, false];
-    signal.addEventListener('abort', hangUp);
-    try {
-      const reply = await (raw ? send(body) : this.sendOurs(body, send));
-      answered = true;
-      silence.refresh();
-      for await (const chunks of chunksOf(reply)) {
-        for (const chunk of chunks) {
-          closed ||= chunk === DONE;
-          if (closed || chunk === DONE) break;
+    for (;;) {
+      signal.throwIfAborted();
+      const parameters = raw ? {} : this.parameters;
+      const reply = post(Object.assign({}, parameters, body, { model: modelName }));
+      const silence = setTimeout(() => reply.hangUp('it fell silent; see model.timeout_seconds'), timeoutMs);
+      const hangUp = (): void => reply.hangUp();
+      signal.addEventListener('abort', hangUp);
+      try {
+        let finished = false;
+        for (let chunk = await reply.next(); chunk; chunk = await reply.next()) {
+          signal.throwIfAborted();
           silence.refresh();
-          const [choice] = chunk.choices ?? [];
+          const choice = chunk.choices?.[0];
           finished ||= Boolean(choice?.finish_reason ?? choice?.message);
           yield chunk;
         }
-      }
-      if (!finished && !closed) throw new Error('its reply ended early');
-    } catch (error) {
-      signal.throwIfAborted();
-      const cause = connection.aborted ? new Error('it fell silent; see model.timeout_seconds') : error;
-      throw new EndpointFailure(cause, this.options, answered);
-    } finally {
-      clearTimeout(silence);
-      signal.removeEventListener('abort', hangUp);
-    }
-  }
-
-  private async sendOurs(request: object, send: (body: object) => Promise<Reply>): Promise<Reply> {
-    for (;;) {
-      const parameters = this.parameters;
-      try {
-        return await send({ ...parameters, ...request });
+        if (finished || reply.closed) return;
+        throw new Error('its reply ended early');
       } catch (error) {
+        signal.throwIfAborted();
         const { status, message } = error as Error & { status?: number };
         const narrower = status === 400 || status === 422 ? withoutRefused(parameters, message) : undefined;
-        if (!narrower) throw error;
+        if (!narrower) throw new EndpointFailure(error, this.options, reply.accepted);
         this.parameters = narrower;
+      } finally {
+        clearTimeout(silence);
+        signal.removeEventListener('abort', hangUp);
+        hangUp();
       }
     }
   }

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { create, toBinary } from '@bufbuild/protobuf';
 import { HermesError } from '@hermes/errors';
-import { PastTurnSchema, SessionSchema, type Caller } from '@hermes/proto';
+import { PastTurnSchema, SessionSchema, type Caller, type PastTurn } from '@hermes/proto';
 import type { Histories } from './history.js';
 import type { Live } from './live/live.js';
 import type { Lock } from './live/locks.js';
-import { decodeState, fileHashesIn, FORMAT_VERSION, keyOf } from './records.js';
+import { decodeState, encodeState, fileHashesIn, FORMAT_VERSION, keyOf } from './records.js';
 import type { OpenSession } from './session-store.js';
 
 /** Loads a session whose lock has been taken, or begins it. */
@@ -22,7 +22,7 @@ export async function holdSession(
     : create(SessionSchema, { formatVersion: FORMAT_VERSION, caller });
   state.id = id;
   /** The turns from number `savedTurns` on. After a save that failed, the next one carries them. */
-  const unsaved: Uint8Array[] = [];
+  const unsaved: { past: PastTurn; bytes: Uint8Array }[] = [];
   let savedTurns = state.turnCount;
   let hashesBefore = fileHashesIn(state);
   /** Undefined until this holder has saved. */
@@ -37,24 +37,31 @@ export async function holdSession(
     },
     save(finished = []) {
       for (const past of finished) {
-        unsaved.push(toBinary(PastTurnSchema, { ...past, formatVersion: FORMAT_VERSION }));
+        unsaved.push({ past, bytes: toBinary(PastTurnSchema, { ...past, formatVersion: FORMAT_VERSION }) });
       }
       state.turnCount += finished.length;
       saved.savedAt = Math.max(saved.savedAt + 1, Date.now());
-      const [head, change] = [{ ...state }, { ...saved, state: toBinary(SessionSchema, state) }];
-      const hashes = fileHashesIn(state);
+      const { savedAt } = saved;
+      const { turnCount, firstTurnInContext, fingerprint, turn } = state;
+      const head = { id, caller: state.caller, turnCount, firstTurnInContext, fingerprint, turn };
+      const [encoded, hashes] = [encodeState(state), fileHashesIn(state)];
       const saving = lastSave.then(async () => {
-        const turns = unsaved.slice(0, head.turnCount - savedTurns);
+        const turns = unsaved.slice(0, turnCount - savedTurns);
+        const change = {
+          key,
+          uid: saved.uid,
+          savedAt,
+          state: encoded,
+          turns: turns.map(({ bytes }) => bytes),
+        };
         const stateOnly =
           turns.length === 0 &&
-          head.fingerprint === fingerprintBefore &&
+          fingerprint === fingerprintBefore &&
           [...hashes].every((hash) => hashesBefore.has(hash));
-        if (
-          !(await live.write(lock.token, { ...change, turns }, { head, hashes, hashesBefore, stateOnly }))
-        ) {
+        const known = { head, turns: turns.map(({ past }) => past), hashes, hashesBefore, stateOnly };
+        if (!(await live.write(lock.token, change, known)))
           throw new HermesError('conflict', 'Another process has taken over this session.');
-        }
-        [hashesBefore, fingerprintBefore] = [hashes, head.fingerprint];
+        [hashesBefore, fingerprintBefore] = [hashes, fingerprint];
         savedTurns += unsaved.splice(0, turns.length).length;
       });
       lastSave = saving.catch(() => {});

@@ -1,7 +1,13 @@
 import { hash } from 'node:crypto';
-import { fromBinary } from '@bufbuild/protobuf';
+import { create, fromBinary, toBinary } from '@bufbuild/protobuf';
 import { HermesError } from '@hermes/errors';
-import { PastTurnSchema, SessionSchema, type PastTurn, type Session } from '@hermes/proto';
+import {
+  PastTurnSchema,
+  SessionSchema,
+  type PastTurn,
+  type ResidentIndex,
+  type Session,
+} from '@hermes/proto';
 import type { Owner } from './session-store.js';
 
 export const FORMAT_VERSION = 1;
@@ -34,6 +40,21 @@ export function keyOf(owner: Owner, name: string): string {
   return ownerKey(owner) + digest(name);
 }
 
+const encodedIndexes = new WeakMap<ResidentIndex, Uint8Array>();
+
+/** The resident index is half of a state and never changes, so it is encoded once. Joined records read as one. */
+export function encodeState(state: Session): Uint8Array {
+  const { residentIndex } = state;
+  if (!residentIndex) return toBinary(SessionSchema, state);
+  let index = encodedIndexes.get(residentIndex);
+  if (!index)
+    encodedIndexes.set(
+      residentIndex,
+      (index = toBinary(SessionSchema, create(SessionSchema, { residentIndex }))),
+    );
+  return Buffer.concat([toBinary(SessionSchema, { ...state, residentIndex: undefined }), index]);
+}
+
 export const decodeState = (bytes: Uint8Array): Session => known(fromBinary(SessionSchema, bytes));
 export const decodeTurn = (bytes: Uint8Array): PastTurn => known(fromBinary(PastTurnSchema, bytes));
 
@@ -47,6 +68,7 @@ export function fileHashesIn(value: unknown, found = new Set<string>()): Set<str
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return found;
   const file = value as { $typeName?: string; hash?: string };
   if (file.$typeName === 'hermes.v1.WorkspaceFile' && file.hash) found.add(file.hash);
-  else for (const inner of Object.values(value)) if (typeof inner === 'object') fileHashesIn(inner, found);
+  else if (Array.isArray(value)) for (const item of value) fileHashesIn(item, found);
+  else for (const name in value) fileHashesIn(value[name as keyof object], found);
   return found;
 }

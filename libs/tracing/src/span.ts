@@ -105,10 +105,14 @@ export class Span implements TraceContext {
     }
   }
 
-  async *stream<Item, Result>(steps: AsyncGenerator<Item, Result>): AsyncGenerator<Item, Result> {
+  async *stream<Item, Result>(
+    steps: AsyncGenerator<Item, Result>,
+    onFailure?: (error: unknown) => void,
+  ): AsyncGenerator<Item, Result> {
     try {
       return yield* streamInTrace(this, steps);
     } catch (error) {
+      onFailure?.(error);
       this.fail(toHermesError(error).code);
       throw error;
     } finally {

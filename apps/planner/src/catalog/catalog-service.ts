@@ -10,11 +10,8 @@ import { skillFileHandlers } from './skill-files.js';
 
 const DEFAULT_LIMIT = 100;
 
-export function createCatalogService(
-  parts: Parts,
-  refresh: () => Promise<void>,
-): Service<typeof CatalogService> {
-  const { catalog, executor } = parts;
+export function createCatalogService(parts: Parts): Service<typeof CatalogService> {
+  const { catalog, executor, refresh } = parts;
   return {
     ...skillFileHandlers(parts),
 

@@ -34,6 +34,8 @@ export class Catalog {
   readonly fileSkills = new Set<string>();
   /** By id, the skills whose needs no executor has yet been asked about. They are listed, but not offered. */
   readonly uninspected = new Map<string, Offer>();
+  /** Grows with each change. */
+  version = 0;
   readonly rules = new Rules();
   readonly size = new CatalogSize();
   private readonly entries = new Map<string, Entry>();
@@ -156,6 +158,7 @@ export class Catalog {
 
   /** Takes a skill out of all that its next version would not simply overwrite. */
   private withdraw(id: string): void {
+    this.version++;
     const entry = this.entries.get(id);
     if (!entry) return;
     this.rules.remove(id);

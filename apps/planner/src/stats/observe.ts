@@ -4,7 +4,7 @@ import { shared, type Platform } from '@hermes/platform';
 import { Ending, Tier, type Caller, type ExecuteResponse, type SkillRef } from '@hermes/proto';
 import { newTraceId, traceOf } from '@hermes/telemetry';
 import { beginStage, currentSpan, stage, type Span } from '@hermes/tracing';
-import type { ActiveTurn, Events } from '../turn/active-turn.js';
+import type { ActiveTurn } from '../turn/active-turn.js';
 import { RUNTIME, type Parts } from '../parts.js';
 import { savingsOf } from './savings.js';
 import { SkillLabels } from './skill-labels.js';
@@ -19,14 +19,9 @@ export function beginFor({ platform }: Parts, name: 'turn' | 'call' | 'proxy', c
   return beginStage(platform, name, context).note({ batch: caller.batchId });
 }
 
-export async function* observeTurn(parts: Parts, caller: Caller, turn: Events): Events {
-  try {
-    yield* beginFor(parts, 'turn', caller).stream(turn);
-  } catch (error) {
-    const { httpStatus = 500 } = error as { httpStatus?: number };
-    metricsOf(parts.platform).add('turns_total', { ending: httpStatus >= 500 ? 'failed' : 'rejected' });
-    throw error;
-  }
+export function noteFailedTurn({ platform }: Parts, error: unknown): void {
+  const { httpStatus = 500 } = error as { httpStatus?: number };
+  metricsOf(platform).add('turns_total', { ending: httpStatus >= 500 ? 'failed' : 'rejected' });
 }
 
 export function noteEnding({ parts, caller, turn, route }: ActiveTurn, how: Ending): void {

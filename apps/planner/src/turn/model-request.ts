@@ -16,7 +16,7 @@ import { stage } from '@hermes/tracing';
 import type { ActiveTurn } from './active-turn.js';
 import { budgetsFor } from '../memory/budgets.js';
 import { compact } from '../memory/compact.js';
-import { residentIndex } from './prepare-context.js';
+import { residentIndex } from './resident-index.js';
 
 /** Providers word their real limit in too many ways to read it, so each refusal takes a third off. */
 const NARROWED_TO = 2 / 3;
@@ -61,7 +61,7 @@ function fittingOf(active: ActiveTurn, model: Model | undefined): Fitting {
     state: session.state,
     history,
     turn,
-    tools: [...TOOLS, ...catalog.usable(native, caller).map(nativeTool)],
+    tools: native.length > 0 ? [...TOOLS, ...catalog.usable(native, caller).map(nativeTool)] : TOOLS,
     budgets: budgetsFor(active),
     recentTurns: config.context.recent_turns,
     async compact(count) {

@@ -1,21 +1,12 @@
-import {
-  buildBrief,
-  buildResidentIndex,
-  buildWholeIndex,
-  countTokens,
-  countTokensByLine,
-  refOf,
-  systemText,
-  wholeCatalogLimit,
-} from '@hermes/context';
+import { buildBrief, countTokens, countTokensByLine, refOf } from '@hermes/context';
 import type { Model } from '@hermes/model';
-import type { ResidentIndex, Skill } from '@hermes/proto';
+import type { Skill } from '@hermes/proto';
 import type { HistoryMessage, Route } from '@hermes/router';
 import { stage } from '@hermes/tracing';
 import type { ActiveTurn } from './active-turn.js';
 import { reloaded, reviewLoaded } from './loaded-instructions.js';
-import { budgetsFor } from '../memory/budgets.js';
 import { prewarmForTurn } from './prewarm.js';
+import { residentIndex } from './resident-index.js';
 
 /** More than any brief has room to name. */
 export const RANKED = 80;
@@ -24,8 +15,6 @@ const SURE = 0.75;
 const FAR_BEHIND = 0.4;
 const ALWAYS_NAMED = 3;
 const TURNS_ROUTED_WITH = 4;
-/** More lines than any budget of the resident index holds. */
-const TOKENS_PER_LINE_AT_LEAST = 8;
 /** Instructions this short go in the brief of the best match, which saves the call that would load them. */
 const BRIEFED_INSTRUCTION_TOKENS = 1000;
 
@@ -62,6 +51,7 @@ export async function prepareContext(active: ActiveTurn, model: Model): Promise<
   const { catalog, config } = parts;
   const route = await routeTurn(active, RANKED);
   await prewarmForTurn(active, route);
+  const earlierIds = state.residentIndex?.skillIds ?? [];
   const index = (state.residentIndex ??= await residentIndex(active, model));
   await reviewLoaded(active, route.selected);
 
@@ -91,42 +81,10 @@ export async function prepareContext(active: ActiveTurn, model: Model): Promise<
     selected: inFull.filter((skill) => needsSaying(skill) && (!native || skill.hasInstructions)),
     runnersUp: runnersUp.filter(needsSaying),
     instructions,
-    gone: index.skillIds.filter((id) => catalog.usable([id], caller).length === 0),
+    gone: earlierIds.filter((id) => catalog.usable([id], caller).length === 0),
     fileSkills: [...catalog.fileSkills].sort(),
     budgetTokens: config.context.brief_tokens,
   });
   turn.skillTokens = countTokens(index.text) + countTokensByLine(turn.brief);
   return route;
-}
-
-/** For a new session, or at a compaction: the only two times that the prompt's prefix may change. */
-export async function residentIndex(active: ActiveTurn, model: Model): Promise<ResidentIndex> {
-  const { parts, caller, turn } = active;
-  const { catalog, config, usage } = parts;
-  const { layout, brief_tokens: briefTokens } = config.context;
-  const budgets = budgetsFor(active);
-  // A client's own system text is never cut, so it is the index that gives way.
-  const room = Math.max(0, budgets.system - countTokens(systemText(config.agent.name, '', turn)) - 2);
-  const indexTokens = Math.min(config.context.index_tokens, room);
-  if (layout === 'whole' || (layout === 'auto' && model.cachesPrefixes)) {
-    const cheaperUpTo = Math.min(room, wholeCatalogLimit({ indexTokens, briefTokens }));
-    const whole = buildWholeIndex(
-      catalog.offered(caller),
-      layout === 'whole' ? budgets.prompt * 0.75 : cheaperUpTo,
-    );
-    if (whole) return whole;
-  }
-
-  const most = Math.ceil(indexTokens / TOKENS_PER_LINE_AT_LEAST);
-  const hot = (await usage.hottest(caller.team, most)).map(({ id }) => id);
-  const skills = new Map(
-    catalog
-      .usable([...hot, ...config.skill_runtime.memory_layer.warmup_skills], caller)
-      .map((s) => [s.id, s]),
-  );
-  for (const skill of catalog.offered(caller)) {
-    if (skills.size >= most) break;
-    if (!skills.has(skill.id)) skills.set(skill.id, skill);
-  }
-  return buildResidentIndex([...skills.values()], indexTokens);
 }

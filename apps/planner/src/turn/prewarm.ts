@@ -2,7 +2,7 @@ import { refOf } from '@hermes/context';
 import type { Caller } from '@hermes/proto';
 import type { Route } from '@hermes/router';
 import type { ActiveTurn } from './active-turn.js';
-import type { Parts } from '../parts.js';
+import { RUNTIME, type Parts } from '../parts.js';
 
 const MOST_AT_ONCE = 5;
 const LEAST_CHANCE = 0.04;
@@ -42,6 +42,17 @@ export async function prewarmAfter(active: ActiveTurn, id: string): Promise<void
     ...next,
     ...stillOffered.map((ref): Chances[0] => [ref.id, WEIGHT.routed / (stillOffered.length + 1)]),
   ]);
+}
+
+/** Starts `warmup_skills`, which is worth it only in a process that stays. */
+export function warmUp(parts: Parts): void {
+  const { catalog, config, logger } = parts;
+  for (const id of config.skill_runtime.memory_layer.warmup_skills) {
+    // A published skill is warmed as its own team would get it.
+    const caller = catalog.find(id, RUNTIME) ? RUNTIME : { ...RUNTIME, team: id.split('/')[0] ?? '' };
+    if (catalog.usable([id], caller).length > 0) prewarm(parts, caller, `warm-up ${id}`, [[id, 1]]);
+    else logger.warn(`warmup_skills names "${id}", which is not a skill that can be used here.`);
+  }
 }
 
 export function prewarm(

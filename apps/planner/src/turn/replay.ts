@@ -1,9 +1,16 @@
 // A client that never saw an answer sends its message again. Without a key that is a new wish, or a yes to the next question.
 import { create } from '@bufbuild/protobuf';
-import { AnsweredSchema, Ending, type Answered, type RunTurnRequest, type Session } from '@hermes/proto';
+import {
+  AnsweredSchema,
+  Ending,
+  type Answered,
+  type RunTurnRequest,
+  type Session,
+  type Turn,
+  type TurnFinished,
+} from '@hermes/proto';
 import { hashOf } from '@hermes/skill-format';
-import type { ActiveTurn, TurnEvent } from './active-turn.js';
-import { finishedEvent } from './turn-events.js';
+import type { TurnEvent } from './active-turn.js';
 
 function keyOf({ idempotencyKey, text, dryRun }: RunTurnRequest): string {
   return idempotencyKey && hashOf(JSON.stringify([idempotencyKey, text, dryRun]));
@@ -11,14 +18,13 @@ function keyOf({ idempotencyKey, text, dryRun }: RunTurnRequest): string {
 
 /** What to save with the end of a turn. One that its client gave up on has no answer to give again. */
 export function answeredBy(
-  active: ActiveTurn,
+  turn: Turn,
   request: RunTurnRequest,
-  ending: Ending,
+  finished: TurnFinished,
 ): Answered | undefined {
   const key = keyOf(request);
-  if (!key || ending === Ending.CANCELLED) return undefined;
-  const { value: finished } = finishedEvent(active, ending);
-  return create(AnsweredSchema, { key, text: active.turn.answer, turnId: active.turn.id, finished });
+  if (!key || finished.ending === Ending.CANCELLED) return undefined;
+  return create(AnsweredSchema, { key, text: turn.answer, turnId: turn.id, finished });
 }
 
 /** The events of the session's last answer, if it was to this very message. */

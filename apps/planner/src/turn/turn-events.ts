@@ -1,4 +1,4 @@
-import type { MessageInitShape } from '@bufbuild/protobuf';
+import { create, type MessageInitShape } from '@bufbuild/protobuf';
 import { auditOf } from '@hermes/audit';
 import { intentOf, schemaOf } from '@hermes/plans';
 import {
@@ -6,7 +6,8 @@ import {
   type Ending,
   type PlanStepSchema,
   type SkillCall,
-  type TurnExplanation,
+  type TurnFinished,
+  TurnFinishedSchema,
 } from '@hermes/proto';
 import { callsOf, isOver, type ActiveTurn, type TurnEvent } from './active-turn.js';
 import { callsAwaitingApproval } from './pause.js';
@@ -25,26 +26,18 @@ export function announcePlan(active: ActiveTurn, calls: SkillCall[]): TurnEvent 
   return { case: 'plan', value: { source, steps } };
 }
 
-export function finishedEvent(
-  active: ActiveTurn,
-  ending: Ending,
-  explanation?: TurnExplanation,
-): TurnEvent & { case: 'finished' } {
+export function finishedOf(active: ActiveTurn, ending: Ending): TurnFinished {
   const { session, turn } = active;
   const calls = callsOf(turn);
-  return {
-    case: 'finished',
-    value: {
-      ending,
-      usage: turn.usage,
-      files: session.state.files.filter((file) => file.hash && turn.madePaths.includes(file.path)),
-      skillIds: turn.skillIds,
-      approvalIds: callsAwaitingApproval(turn).map(({ approvalId }) => approvalId),
-      steps: calls.map((call) => stepOf(active, call, calls)),
-      restsOn: restsOn(turn.answer, calls).map((call) => calls.indexOf(call) + 1),
-      explanation,
-    },
-  };
+  return create(TurnFinishedSchema, {
+    ending,
+    usage: turn.usage,
+    files: session.state.files.filter((file) => file.hash && turn.madePaths.includes(file.path)),
+    skillIds: turn.skillIds,
+    approvalIds: callsAwaitingApproval(turn).map(({ approvalId }) => approvalId),
+    steps: calls.map((call) => stepOf(active, call, calls)),
+    restsOn: restsOn(turn.answer, calls).map((call) => calls.indexOf(call) + 1),
+  });
 }
 
 /** The steps that the answer cites, and those that they needed; with none cited, all. Only a success counts. */

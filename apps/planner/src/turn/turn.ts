@@ -16,12 +16,14 @@ import { answeredBy, replayOf } from './replay.js';
 import { dryRunReport, earlyEndReport } from './reports.js';
 import { runRule, suggestSkills } from './rule-turn.js';
 import { catchUpSessions } from '../sessions/lifecycle.js';
-import { noteEnding, observeTurn } from '../stats/observe.js';
-import { announcePlan, finishedEvent } from './turn-events.js';
+import { beginFor, noteEnding, noteFailedTurn } from '../stats/observe.js';
+import { announcePlan, finishedOf } from './turn-events.js';
 
 /** Takes one message from the user, and goes on until the turn ends or must wait for the next. */
 export function runTurn(parts: Parts, request: RunTurnRequest, call: Call): Events {
-  return observeTurn(parts, call.caller, takeTurn(parts, request, call));
+  return beginFor(parts, 'turn', call.caller).stream(takeTurn(parts, request, call), (error) =>
+    noteFailedTurn(parts, error),
+  );
 }
 
 async function* takeTurn(parts: Parts, request: RunTurnRequest, call: Call): Events {
@@ -44,7 +46,7 @@ async function* takeTurn(parts: Parts, request: RunTurnRequest, call: Call): Eve
       !(request.text === '' && state.turn?.pause)
     )
       throw new HermesError('invalid_request', 'The message is empty.');
-    await attach(parts, state, call.caller, request.attachments);
+    if (request.attachments.length > 0) await attach(parts, state, call.caller, request.attachments);
     const { turn, notice, begun } = await beginOrResume(parts, session, request, call.caller);
     const active: ActiveTurn = {
       parts,
@@ -68,12 +70,13 @@ async function* takeTurn(parts: Parts, request: RunTurnRequest, call: Call): Eve
     const forForks = request.sessionId
       ? {}
       : { fingerprint: state.fingerprint, files: state.files, loaded: state.loaded };
-    state.answered = answeredBy(active, request, ending);
+    const finished = finishedOf(active, ending);
+    state.answered = answeredBy(turn, request, finished);
     const closed = ending === Ending.PAUSED ? [] : [{ ...closeTurn(state, turn), explanation, ...forForks }];
     await stage('save_session', () => session.save(closed));
     noteEnding(active, ending);
     if (ending === Ending.ANSWERED) learnFromTurn(active);
-    yield finishedEvent(active, ending, explanation);
+    yield { case: 'finished', value: explanation ? { ...finished, explanation } : finished };
   } finally {
     release();
     await session.release();

@@ -25,7 +25,8 @@ export async function writeSession(sql: Sql, change: Change, known?: Known): Pro
   const caller = state.caller as Caller;
   let before = await sql.get<Before>('SELECT uid, saved_at, turn_count FROM sessions WHERE key = ?', key);
   if (before?.uid !== uid) {
-    if (await sql.get('SELECT 1 FROM deleted_sessions WHERE uid = ?', uid)) return;
+    // Its holder's change cannot be late.
+    if (!known && (await sql.get('SELECT 1 FROM deleted_sessions WHERE uid = ?', uid))) return;
     if (before) {
       // Redis began it afresh in an outage, not knowing of this one. Both are kept.
       const id = `${state.id}~${before.uid}`;
@@ -34,7 +35,7 @@ export async function writeSession(sql: Sql, change: Change, known?: Known): Pro
     before = undefined;
   } else if (before.saved_at >= savedAt) return;
 
-  const turns = change.turns.map(decodeTurn);
+  const turns = known?.turns ?? change.turns.map(decodeTurn);
   const hashes = fileHashesIn(turns, new Set(known?.hashes ?? fileHashesIn(state)));
   const earlier = !known && before && hashes.size > 0 ? await readSession(sql, key) : undefined;
   const noted = known?.hashesBefore ?? fileHashesIn(earlier && decodeState(earlier.state));

@@ -1,4 +1,4 @@
-import type { Session } from '@hermes/proto';
+import type { PastTurn, Session } from '@hermes/proto';
 import type { Change, SavedSession } from '../records.js';
 import type { Owner } from '../session-store.js';
 
@@ -15,6 +15,7 @@ export type Head = Pick<
 /** What a session's holder knows of its change, which spares decoding it again. */
 export interface Known {
   head: Head;
+  turns: PastTurn[];
   /** Of the files that the state names, and that the state before it named. */
   hashes: Set<string>;
   hashesBefore: Set<string>;

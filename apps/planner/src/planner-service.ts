@@ -1,0 +1,39 @@
+import { HermesError } from '@hermes/errors';
+import type { PlannerService } from '@hermes/proto';
+import type { Service } from '@hermes/rpc';
+import { workspacePath } from '@hermes/workspace';
+import { runSkill } from './calls/direct-run.js';
+import type { Parts } from './parts.js';
+import { attach, checkSessionId } from './turn/conversation.js';
+import { runTurn } from './turn/turn.js';
+
+export function createPlannerService(parts: Parts): Service<typeof PlannerService> {
+  return {
+    async *runTurn(request, call) {
+      await parts.refresh();
+      for await (const event of runTurn(parts, request, call)) yield { event };
+    },
+    runSkill: (request, call) => parts.refresh().then(() => runSkill(parts, request, call)),
+    async putFile({ sessionId, path, content }, { caller, signal }) {
+      const session = await parts.sessions.open(caller, checkSessionId(sessionId), signal);
+      try {
+        await attach(parts, session.state, caller, [{ path, content }]);
+        await session.save();
+        return { file: session.state.files.find((file) => file.path === workspacePath(path)) };
+      } finally {
+        await session.release();
+      }
+    },
+    async getUsage({ since }, { caller }) {
+      const own = caller.roles.includes('admin') ? {} : { team: caller.team, user: caller.user };
+      return { users: await parts.sessions.tokenUsage({ ...own, since }) };
+    },
+    async getFile({ sessionId, path }, { caller }) {
+      const wanted = workspacePath(path);
+      const { files = [], results = [] } = (await parts.sessions.read(caller, sessionId)) ?? {};
+      const file = [...files, ...results].find((candidate) => candidate.path === wanted);
+      if (!file) throw new HermesError('not_found', `The session has no file "${path}".`);
+      return { content: await parts.files.get(caller.team, file) };
+    },
+  };
+}
