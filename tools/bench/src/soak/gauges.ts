@@ -31,7 +31,9 @@ export class Gauges {
       this.note(`${name}_descriptors`, readdirSync(`/proc/${pid}/fd`).length);
       this.note(`${name}_children`, usageOfTree(pid).pids.length - 1);
     }
-    this.note('redis_keys', await this.redis.dbsize());
+    const keys = await this.redis.keys('*');
+    this.note('redis_keys', keys.length);
+    this.note('redis_keys_but_call_counts', keys.filter((key) => !key.includes(':meta:calls:')).length);
     this.note('redis_mb', Number(/used_memory:(\d+)/.exec(await this.redis.info('memory'))?.[1]) / 2 ** 20);
   }
 

@@ -2,6 +2,8 @@ import { mean, round, type Figures } from '../benchmark.js';
 
 /** The most that the last quarter may be over the second. The first is left out, as caches fill in it. */
 const MOST_GROWTH = 1.1;
+/** Each skill's call counts are a key for 30 days, so the total must rise as skills are added. The rest is judged. */
+const ONLY_SHOWN = 'redis_keys';
 
 /**
  * For each series: its mean in the last quarter, that over the second quarter's, and its slope after the first.
@@ -23,7 +25,7 @@ export function judge(
     figures[name] = round(last, 1);
     figures[`${name}_growth`] = round(growth);
     figures[`${name}_a_minute`] = round((slopeOf(values.slice(quarter)) * values.length) / minutes);
-    if (!(growth <= MOST_GROWTH)) faults.push(`${name} grew`);
+    if (name !== ONLY_SHOWN && !(growth <= MOST_GROWTH)) faults.push(`${name} grew`);
   }
   return { verdict: faults.join(', ') || 'flat', ...happened, ...figures };
 }
