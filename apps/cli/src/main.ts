@@ -8,6 +8,7 @@ import { plain } from './output.js';
 export async function main(): Promise<void> {
   // A reader that has seen enough, as `head` does, is no failure.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+  process.stderr.on('error', () => {});
   // Exiting, rather than being killed, clears the temporary folders. Commands that can do better listen too.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => process.listenerCount(signal) === 1 && process.exit(1));

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { scratchFolder } from '@hermes/testing';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { createLogger, inTrace, streamInTrace } from './index.js';
 
 const linesIn = (folder) =>
@@ -33,4 +33,19 @@ test('a log file rotates at its size', async () => {
   await expect
     .poll(() => (logger.info('x'.repeat(400)), readdirSync(folder).length), { timeout: 10_000 })
     .toBeGreaterThan(2);
+});
+
+test.each([
+  ['info', ['hsr: Not saved: key [redacted]\n', 'hsr: Failed\n']],
+  ['error', ['hsr: Failed\n']],
+  ['silent', []],
+])('at %s, a person sees only the messages that matter, with no secret', async (level, lines) => {
+  const redact = (line) => line.replace('s3cret', '[redacted]');
+  const logger = await createLogger({ level, rotation: '1MB', plain: true, redact });
+  const write = vi.spyOn(process.stderr, 'write').mockReturnValue(true);
+  onTestFinished(() => write.mockRestore());
+  logger.info('Started');
+  logger.warn({ err: new Error('key s3cret') }, 'Not saved');
+  logger.error('Failed');
+  expect(write.mock.calls.flat()).toEqual(lines);
 });

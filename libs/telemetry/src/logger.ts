@@ -1,9 +1,21 @@
-import { pino, type DestinationStream, type Logger } from 'pino';
 import { currentTrace } from './trace-context.js';
 
-export type { Logger };
+type Log = (fieldsOrMessage: object | string, message?: string) => void;
 
-export const silentLogger: Logger = pino({ enabled: false });
+/** As much of pino as is used. An error goes in the field `err`. */
+export interface Logger extends Record<'debug' | 'info' | 'warn' | 'error', Log> {
+  child(fields: Record<string, unknown>): Logger;
+}
+
+const ignore = (): void => {};
+
+export const silentLogger: Logger = {
+  debug: ignore,
+  info: ignore,
+  warn: ignore,
+  error: ignore,
+  child: () => silentLogger,
+};
 
 export interface LoggerOptions {
   level: string;
@@ -19,6 +31,8 @@ export interface LoggerOptions {
 const KEPT_FILES = 10;
 
 export async function createLogger({ level, path, rotation, plain, redact }: LoggerOptions): Promise<Logger> {
+  if (plain && !path && level !== 'debug' && level !== 'trace') return plainLogger(level, redact);
+  const { default: pino } = await import('pino');
   const options = {
     level,
     mixin: () => ({ trace_id: currentTrace()?.traceId }),
@@ -29,19 +43,23 @@ export async function createLogger({ level, path, rotation, plain, redact }: Log
     // Those of earlier runs count too.
     const limit = { count: KEPT_FILES, removeOtherLogFiles: true };
     const size = rotation.replace(/\s|b$/gi, '').toLowerCase();
-    return pino(
-      options,
-      await roll({ file: path, size, mkdir: true, sync: true, limit }),
-    );
+    return pino<never>(options, await roll({ file: path, size, mkdir: true, sync: true, limit }));
   }
-  if (!plain || level === 'debug' || level === 'trace')
-    return pino(options, pino.destination({ fd: 2, sync: true }));
-  return pino({ ...options, level: level === 'info' ? 'warn' : level }, plainLines);
+  return pino<never>(options, pino.destination({ fd: 2, sync: true }));
 }
 
-const plainLines: DestinationStream = {
-  write(line) {
-    const { msg, err } = JSON.parse(line) as { msg: string; err?: { message?: string } };
-    process.stderr.write(`hsr: ${msg}${err?.message && err.message !== msg ? `: ${err.message}` : ''}\n`);
-  },
-};
+/** Without pino, which most commands would load only to say nothing. */
+function plainLogger(level: string, redact = (line: string) => line): Logger {
+  const write: Log = (fields, message) => {
+    const cause = (fields as { err?: { message?: unknown } }).err?.message;
+    const parts = new Set([typeof fields === 'string' ? fields : message, cause].filter(Boolean));
+    process.stderr.write(`hsr: ${JSON.parse(redact(JSON.stringify([...parts].join(': ')))) as string}\n`);
+  };
+  const logger: Logger = {
+    ...silentLogger,
+    ...(['info', 'warn'].includes(level) && { warn: write }),
+    ...(['info', 'warn', 'error'].includes(level) && { error: write }),
+    child: () => logger,
+  };
+  return logger;
+}

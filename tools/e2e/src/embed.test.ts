@@ -45,7 +45,16 @@ test('a program finds skills with no model, and failures carry a code', async ()
   await expect(hermes.ask('hi', { caller: { team: '../x', user: 'a' } })).rejects.toMatchObject({
     code: 'invalid_request',
   });
+  for (const wrong of [
+    () => hermes.ask('hi', { caller: { team: 'Sales', user: 'a' } }),
+    () => hermes.ask('hi', { session: '' }),
+    () => hermes.ask('hi', { files: { a: 5 } }),
+    () => hermes.findSkills('time', { limit: -1 }),
+  ])
+    await expect(wrong()).rejects.toMatchObject({ code: 'invalid_request' });
+  const underWay = hermes.ask('what is 6*7');
   await hermes.close();
+  expect((await underWay).text).toContain('42');
   await expect(hermes.runSkill('current-time')).rejects.toMatchObject({ code: 'unavailable' });
 });
 
