@@ -17,7 +17,8 @@ export function readJsonLines<Line extends object>(
       const causes = error.issues.map(({ path, message }) => `${path.join('.') || 'the line'}: ${message}`);
       problems.push(`${file}:${line}: ${causes.join('; ')}`);
     } catch (error) {
-      problems.push(`${file}:${line}: not one JSON object on one line; ${messageOf(error)}`);
+      const cause = messageOf(error).replace(/.*end of input.*/, 'not one JSON object on one line');
+      problems.push(`${file}:${line}: ${cause}`);
     }
     return [];
   });

@@ -24,7 +24,7 @@ export function convert(value: unknown, wrapped: z.core.$ZodType, path: string[]
   const schema = bare(wrapped);
   if (typeof value === 'string') return value === '' ? undefined : fromText(value, schema, path, reading);
   if (Array.isArray(value) && schema instanceof z.ZodArray)
-    return value.map((item, i) =>
+    return value.map((item: unknown, i) =>
       item === '' ? item : convert(item, schema.element, [...path, `${i}`], reading),
     );
   if (!isRecord(value)) return value;
@@ -34,10 +34,10 @@ export function convert(value: unknown, wrapped: z.core.$ZodType, path: string[]
   const entries = Object.entries(withKeysAmong(Object.keys(shape), value)).map(([name, item]) => {
     const wanted = Object.hasOwn(shape, name) ? shape[name] : each;
     // In a map, as of a server's variables, empty text is a value.
-    const isKept = !wanted || (each && item === '');
-    return [name, isKept ? item : (convert(item, wanted, [...path, name], reading) ?? undefined)];
+    if (!wanted || (each && item === '')) return [name, item];
+    return [name, convert(item, wanted, [...path, name], reading) ?? undefined];
   });
-  return Object.fromEntries(entries.filter(([, item]) => item !== undefined && !(each && item === null)));
+  return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
 }
 
 function fromText(text: string, schema: z.core.$ZodType, path: string[], reading: Reading): unknown {

@@ -6,14 +6,7 @@ export { isFiller, isRecord, JsonError, parseJson, splitJson } from './json.js';
 export { sizeProblem } from './limits.js';
 export { NEED_FORMS, NEED_NAMES } from './needs.js';
 export { checkAgentSkillsFormat } from './strict.js';
-export {
-  hashOf,
-  isSafePath,
-  LARGE_ASSET_BYTES,
-  packSkill,
-  verifyPackage,
-  withoutLargeAssets,
-} from './package.js';
+export { hashOf, isSafePath, packSkill, verifyPackage, withoutLargeAssets } from './package.js';
 export { isManifestName, parseSkill } from './parse.js';
 export { looseKey, nameAmong, numberReadings, readFlag, readNumber, withKeysAmong } from './spellings.js';
 export { decoderFor, decodeText, readTextFile, unfenced, withPlainIndents } from './text.js';

@@ -2,6 +2,8 @@ import { messageOf } from '@hermes/errors';
 import JSON5 from 'json5';
 import { lineAt, NOT_UTF8, unfenced } from './text.js';
 
+const NOT_FINITE = /[:[,]\s*[+-]?(NaN|Infinity)\b/;
+
 interface Entry {
   json: string;
   line: number;
@@ -40,10 +42,14 @@ function parseEdited(text: string): unknown {
     return JSON5.parse(text, (key, value: unknown) => {
       // It would turn into null when it is passed on.
       if (typeof value === 'number' && !Number.isFinite(value))
-        throw new Error(`"${key}" is ${value}; write a number, or leave it out`);
+        throw new JsonError(
+          lineAt(text, text.search(NOT_FINITE)),
+          `"${key}" is ${value}; write a number, or leave it out`,
+        );
       return value;
     });
   } catch (error) {
+    if (error instanceof JsonError) throw error;
     const cause = messageOf(error).replace(/^JSON5: (.*) at \d+:/, '$1 in column ');
     throw new JsonError((error as { lineNumber?: number }).lineNumber ?? 1, cause);
   }

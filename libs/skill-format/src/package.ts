@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash as digest } from 'node:crypto';
 import { create } from '@bufbuild/protobuf';
 import { HermesError } from '@hermes/errors';
 import { SkillPackageSchema, type SkillFile, type SkillPackage } from '@hermes/proto';
@@ -12,7 +12,7 @@ export const LARGE_ASSET_BYTES = 1024 * 1024;
 const MANIFEST = /^skill\.(md|ya?ml|json)$/i;
 
 export function hashOf(content: Uint8Array | string): string {
-  return createHash('sha256').update(content).digest('hex');
+  return digest('sha256', content);
 }
 
 /** Whether a relative path stays inside the folder that it is joined to, on every platform. */

@@ -56,6 +56,8 @@ export function parseSkill(pkg: SkillPackage): Skill {
     if (file.size > MAX_MANIFEST_BYTES)
       throw new SkillError(file.path, 1, `a manifest holds at most ${MAX_MANIFEST_BYTES / 2 ** 20} MiB`);
     const { text, lossy } = decodeText(file.content ?? new Uint8Array());
+    // UTF-16 with no mark, of which not a word can be read.
+    if (text.slice(0, 2).includes('\0')) throw new SkillError(file.path, 1, NOT_UTF8);
     // A catalog was decoded before its entries were packed.
     if (lossy || (file === entry && text.includes('\ufffd'))) warnIn(file)(firstLossyLine(text), NOT_UTF8);
     return text;

@@ -65,6 +65,10 @@ run:
     expect(parse('skill.yaml', text).warnings).toEqual([expect.stringMatching(message)]);
   });
 
+  test('in UTF-16 with no mark is refused for that', () => {
+    expect(() => parse('skill.yaml', Buffer.from(YAML, 'utf16le'))).toThrow('save the file as UTF-8');
+  });
+
   test('with tabs among spaces is refused at that line', () => {
     expect(() => parse('skill.yaml', YAML.replace('    kg', '\tkg'))).toThrow(/:7: .* a tab/);
   });

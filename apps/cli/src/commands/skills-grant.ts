@@ -73,14 +73,14 @@ export function addGrantCommands(skills: Command): void {
       if (json) {
         return printJson(
           grants.map(({ skillId, grant, grantedBy, grantedAtMs }) => ({
-            ...{
-              id: skillId,
-              hosts: grant?.hosts,
-              secrets: grant?.secrets,
-              packages: grant?.declaredPackages,
-            },
-            ...{ pip: grant?.packages?.pip, npm: grant?.packages?.npm },
-            ...{ granted_by: grantedBy, granted_at: new Date(grantedAtMs).toISOString() },
+            id: skillId,
+            hosts: grant?.hosts,
+            secrets: grant?.secrets,
+            packages: grant?.declaredPackages,
+            pip: grant?.packages?.pip,
+            npm: grant?.packages?.npm,
+            granted_by: grantedBy,
+            granted_at: new Date(grantedAtMs).toISOString(),
           })),
         );
       }

@@ -75,7 +75,7 @@ function itemOf(line: number, json: string, skill: OneSkill | undefined): Item {
   try {
     value = parseJson(json.trim().replace(/,$/, ''));
   } catch (error) {
-    return badLine(line, `not one JSON value on one line; ${messageOf(error)}`);
+    return badLine(line, messageOf(error).replace(/.*end of input.*/, 'not one JSON value on one line'));
   }
   const written = args.safeParse(typeof value === 'string' && !skill ? { prompt: value } : value).data;
   const fields = written && withKeysAmong(skill ? [...skill.parameters, 'custom_id'] : LINE_KEYS, written);
