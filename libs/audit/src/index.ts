@@ -2,5 +2,5 @@ export { auditOf, type AuditLog } from './audit-log.js';
 export { digestOf, lineOf, type AuditRecord } from './chain.js';
 export { verifyAudit, verifyLines, type Verdict } from './verify.js';
 export { readChain, searchChain } from './read.js';
-export { redactorOf, type Redactor } from './redactor.js';
+export { redactorOf } from './redactor.js';
 export { redactingLogger } from './logger.js';

@@ -1,10 +1,10 @@
-export { buildBrief, countRunnersUp, type BriefInput } from './brief.js';
+export { buildBrief, countRunnersUp } from './brief.js';
 export { CatalogSize } from './catalog-size.js';
 export { foldTurns, summaryRequest } from './digest.js';
 export { fitRequest, type Fitting } from './fit.js';
 export { memoriesText } from './memories.js';
-export { isInstruction, messagesOf, sentencesOf, type Message } from './messages.js';
-export { buildPrompt, pastTurnTokens, systemText, type PromptInput } from './prompt.js';
+export { isInstruction, messagesOf, sentencesOf } from './messages.js';
+export { systemText } from './prompt.js';
 export { buildResidentIndex, buildWholeIndex, wholeCatalogLimit } from './resident-index.js';
 export { partOf, shapeResult, showPart, summarise, withoutDisplay } from './results.js';
 export { describeInFull, describeInOneLine, instructionsFor, oneSentence, refOf } from './skill-text.js';

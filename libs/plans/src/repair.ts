@@ -13,8 +13,13 @@ const SYNONYMS = [
 const FILE_WORDS = ['path', 'file', 'filename'];
 const SHORTEST_MISSPELT = 5;
 
-export function schemaOf({ parametersJson }: { parametersJson: string }): JsonSchema {
-  return JSON.parse(parametersJson || '{}') as JsonSchema;
+const schemas = new WeakMap<object, JsonSchema>();
+
+/** Callers share it, so change nothing in it. */
+export function schemaOf(skill: { parametersJson: string }): JsonSchema {
+  let schema = schemas.get(skill);
+  if (!schema) schemas.set(skill, (schema = JSON.parse(skill.parametersJson || '{}') as JsonSchema));
+  return schema;
 }
 
 export function wordsOf(name: string): string[] {

@@ -84,7 +84,7 @@ export async function withdrawApprovals(parts: Parts, calls: SkillCall[]): Promi
   }
 }
 
-function decline(call: SkillCall): void {
+export function decline(call: SkillCall): void {
   Object.assign(call, {
     state: CallState.FAILED,
     summary: 'The user declined it, so it was not run.',

@@ -6,10 +6,10 @@ import { Effect, type ExecuteResponse, type Session, type Skill, type SkillRef }
 import type { Call } from '@hermes/rpc';
 import { applyChanges } from '@hermes/workspace';
 import type { Parts } from '../parts.js';
+import { OUTCOME_UNKNOWN } from '../turn/reports.js';
 
 const FIRST_BACKOFF_MS = 100;
 const MAX_BACKOFF_MS = 5000;
-const UNKNOWN = ' Whether it took effect is unknown.';
 
 export interface Sendable {
   /** As the caller sees it. */
@@ -63,7 +63,7 @@ export async function sendCall(
       // An executor that is overloaded never started it. One that was lost may have finished it.
       const lost = error.code === 'unavailable' || error.code === 'timeout';
       if (lost && !repeatable)
-        throw new HermesError(error.code, error.message + UNKNOWN, {
+        throw new HermesError(error.code, `${error.message} ${OUTCOME_UNKNOWN}`, {
           cause: error,
           details: { outcome: 'unknown' },
         });
@@ -78,7 +78,8 @@ export async function sendCall(
     const turnedAway = failure?.notStarted && ['unavailable', 'overloaded'].includes(failure.code);
     if (turnedAway && losses++ < config.agent.max_retries) continue;
     if (failure && !turnedAway && transient.includes(failure.code) && failures++ < retries) continue;
-    if (failure?.code === 'timeout' && !repeatable && !failure.notStarted) failure.message += UNKNOWN;
+    if (failure?.code === 'timeout' && !repeatable && !failure.notStarted)
+      failure.message += ` ${OUTCOME_UNKNOWN}`;
     return response;
   }
 }

@@ -56,7 +56,7 @@ export async function performCall(active: ActiveTurn, call: SkillCall): Promise<
   Object.assign(call, { tier, milliseconds });
   await session.save();
 
-  if (outcome.case !== 'failure') await noteSuccess(active, call);
+  if (outcome.case !== 'failure') noteSuccess(active, call);
   const failure =
     outcome.case === 'failure'
       ? { code: outcome.value.code, message: withoutStack(outcome.value.message) }
@@ -68,14 +68,14 @@ export async function performCall(active: ActiveTurn, call: SkillCall): Promise<
   };
 }
 
-async function noteSuccess(active: ActiveTurn, call: SkillCall): Promise<void> {
+function noteSuccess(active: ActiveTurn, call: SkillCall): void {
   const { parts, turn, history, caller, scope } = active;
   const id = call.skill?.id ?? '';
   const before = [...(history.at(-1)?.calls ?? []), ...callsOf(turn)].findLast(
     (other) => other !== call && other.state === CallState.SUCCEEDED,
   );
   parts.usage.record(caller, { id, after: before?.skill?.id });
-  if (!turn.ruleCall && !scope) await prewarmAfter(active, id);
+  if (!turn.ruleCall && !scope) prewarmAfter(active, id);
 }
 
 type Sent = Partial<Pick<ExecuteResponse, 'tier' | 'notices'>> & {

@@ -11,7 +11,7 @@ import {
   type Turn,
 } from '@hermes/proto';
 import { agentTurnOf, callsOf, noteUse, say, type ActiveTurn, type Events } from './active-turn.js';
-import { answerApprovals, approvalQuestion } from '../approvals/in-turn.js';
+import { answerApprovals, approvalQuestion, decline } from '../approvals/in-turn.js';
 import { fitsParameter } from '../plan/find-value.js';
 import type { Parts } from '../parts.js';
 import type { Wait } from '../plan/prepare-call.js';
@@ -84,11 +84,7 @@ function takeValue(
   if (!skill) return false;
   const value = slotValue(skill, name, reply);
   if (readApproval(reply) === 'no' && typeof value !== 'boolean') {
-    Object.assign(call, {
-      state: CallState.FAILED,
-      summary: 'The user declined it, so it was not run.',
-      declined: true,
-    });
+    decline(call);
     return true;
   }
   if (catalog.rules.match(reply, (id) => catalog.find(id, caller)?.skill)) return false;

@@ -50,7 +50,7 @@ export async function prepareContext(active: ActiveTurn, model: Model): Promise<
   } = active;
   const { catalog, config } = parts;
   const route = await routeTurn(active, RANKED);
-  await prewarmForTurn(active, route);
+  prewarmForTurn(active, route);
   const earlierIds = state.residentIndex?.skillIds ?? [];
   const index = (state.residentIndex ??= await residentIndex(active, model));
   await reviewLoaded(active, route.selected);

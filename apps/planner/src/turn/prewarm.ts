@@ -12,9 +12,22 @@ const WEIGHT = { routed: 1, next: 0.6, usual: 0.2 };
 type Chances = [id: string, chance: number][];
 
 /** Starts what this turn will likely call, while the model thinks. */
-export async function prewarmForTurn(active: ActiveTurn, { ranked }: Route): Promise<void> {
+export function prewarmForTurn(active: ActiveTurn, { ranked }: Route): void {
+  onceModelIsAsked(active.parts, () => prewarmRouted(active, ranked));
+}
+
+/** Starts what usually follows a call, while the model reads its result. */
+export function prewarmAfter(active: ActiveTurn, id: string): void {
+  onceModelIsAsked(active.parts, () => prewarmNext(active, id));
+}
+
+/** The model's request goes out within this round of the event loop, and should not wait for a guess. */
+function onceModelIsAsked({ config }: Parts, work: () => Promise<void>): void {
+  if (config.skill_runtime.memory_layer.prewarm) setImmediate(() => void work());
+}
+
+async function prewarmRouted(active: ActiveTurn, ranked: Route['ranked']): Promise<void> {
   const { parts, caller, history } = active;
-  if (!parts.config.skill_runtime.memory_layer.prewarm) return;
   const last = history.findLast((past) => past.skillIds.length > 0)?.skillIds.at(-1);
   const usual = await parts.usage.usualFor(caller, MOST_AT_ONCE);
   prewarm(parts, caller, active.session.state.id, [
@@ -30,10 +43,8 @@ export async function prewarmForTurn(active: ActiveTurn, { ranked }: Route): Pro
   ]);
 }
 
-/** Starts what usually follows a call, while the model reads its result. */
-export async function prewarmAfter(active: ActiveTurn, id: string): Promise<void> {
+async function prewarmNext(active: ActiveTurn, id: string): Promise<void> {
   const { parts, caller, turn, session } = active;
-  if (!parts.config.skill_runtime.memory_layer.prewarm) return;
   const next = await successors(active, id);
   // The offered skills were started as the turn began, so alone they are worth no second message.
   if (next.length === 0 && turn.steps.length === 1) return;

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HermesError, messageOf } from '@hermes/errors';
 import type { Redis } from 'ioredis';
@@ -13,6 +14,7 @@ export class SessionRedis {
   readonly unarchived: string;
   readonly known: string;
   private readonly base: string;
+  private readonly digests = new Map<string, string>();
 
   constructor(
     private readonly connecting: Promise<Redis>,
@@ -33,8 +35,15 @@ export class SessionRedis {
     const sent = args.map((arg) =>
       arg instanceof Uint8Array ? Buffer.from(arg.buffer, arg.byteOffset, arg.length) : arg,
     );
-    const all = [script, keys.length, ...keys, key, ...sent];
-    return this.ask((redis) => redis.callBuffer('EVAL', all), patienceMs) as Promise<Result>;
+    const all = [keys.length, ...keys, key, ...sent];
+    let digest = this.digests.get(script);
+    if (!digest) this.digests.set(script, (digest = hash('sha1', script)));
+    const send = (redis: Redis): Promise<unknown> =>
+      redis.callBuffer('EVALSHA', [digest, ...all]).catch((error: unknown) => {
+        if (!messageOf(error).startsWith('NOSCRIPT')) throw error;
+        return redis.callBuffer('EVAL', [script, ...all]);
+      });
+    return this.ask(send, patienceMs) as Promise<Result>;
   }
 
   async ask<Result>(command: (redis: Redis) => Promise<Result>, patienceMs = PATIENCE_MS): Promise<Result> {
