@@ -1,6 +1,7 @@
 // Answers each text with its vector. Any failure ends the thread, and reaches the parent as an error.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { Tokenizer } from '@huggingface/tokenizers';
 import * as ort from 'onnxruntime-web';
@@ -14,6 +15,9 @@ function readJson(path) {
   return existsSync(join(folder, path)) ? JSON.parse(readFileSync(join(folder, path), 'utf8')) : {};
 }
 
+// By default V8 optimizes the runtime's huge set-up functions too, which costs seconds and 180 MB that the process
+// never gives back. The flag is process-wide, but only makes WebAssembly run longer before it is optimized.
+setFlagsFromString('--wasm-tiering-budget=300000000');
 ort.env.wasm.numThreads = 1;
 ort.env.logLevel = 'error';
 const tokenizer = new Tokenizer(readJson('tokenizer.json'), readJson('tokenizer_config.json'));

@@ -1,13 +1,12 @@
 import { Lists } from './lists.js';
 import type { SkillTerm } from './skill-terms.js';
+import { TermIds } from './term-ids.js';
 import { isWord, type Term, type Terms } from './terms.js';
 
 /** A skill's weight for a term is kept in one byte. */
 export const LEVELS = 255;
 /** Counted in as if they held no term, since a handful of skills says little about what is rare. */
 const UNSEEN_SKILLS = 10;
-/** A map that grows copies itself in one go, which for a million terms would hold up the process. */
-const SHARD_BITS = 5;
 
 /** A term of a request that some skill holds. */
 export interface Sought {
@@ -22,28 +21,30 @@ export interface Sought {
 export class KeywordIndex {
   /** For each term's id, `slot << 8 | level`, ascending. */
   readonly postings = new Lists();
-  /** For each slot, `id << 8 | level` of every term. */
+  /** For each slot, `id << 8 | level` of every term, words first. */
   readonly terms = new Lists();
-  /** For each slot, `id << 8 | field bits` of every word. */
-  readonly #words = new Lists();
-  readonly #ids = Array.from({ length: 2 ** SHARD_BITS }, () => new Map<Term, number>());
-  readonly #termById: Term[] = [];
-  readonly #freeIds: number[] = [];
+  /** For each slot, how many words it has, then their field bits, four to a number. */
+  readonly #fields = new Lists();
+  readonly #ids = new TermIds();
   #size = 0;
   #logSize = Math.log(UNSEEN_SKILLS);
 
   add(slot: number, terms: Map<Term, SkillTerm>): void {
-    const own: number[] = [];
     const words: number[] = [];
+    const others: number[] = [];
+    const packed = [0];
     terms.forEach(({ weight, fields }, term) => {
-      const id = this.#idsNear(term).get(term) ?? this.#addTerm(term);
+      const id = this.#ids.get(term) ?? this.#ids.add(term);
       const level = Math.ceil(weight * LEVELS);
       this.postings.insert(id, slot * 256 + level);
-      own.push((id << 8) | level);
-      if (isWord(term)) words.push((id << 8) | fields);
+      if (!isWord(term)) return void others.push((id << 8) | level);
+      const at = words.push((id << 8) | level) - 1;
+      if (at % 4 === 0) packed.push(0);
+      packed[1 + (at >> 2)]! |= fields << (8 * (at % 4));
     });
-    this.terms.set(slot, own);
-    this.#words.set(slot, words);
+    packed[0] = words.length;
+    this.terms.set(slot, words.concat(others));
+    this.#fields.set(slot, packed);
     this.#logSize = Math.log(++this.#size + UNSEEN_SKILLS);
   }
 
@@ -52,21 +53,19 @@ export class KeywordIndex {
     for (const own of this.terms.page(slot).subarray(start, start + this.terms.length(slot))) {
       const id = own >>> 8;
       this.postings.remove(id, slot * 256);
-      if (this.postings.length(id) > 0) continue;
-      this.#idsNear(this.termAt(id)).delete(this.termAt(id));
-      this.#freeIds.push(id);
+      if (this.postings.length(id) === 0) this.#ids.delete(id);
     }
     this.terms.clear(slot);
-    this.#words.clear(slot);
+    this.#fields.clear(slot);
     this.#logSize = Math.log(--this.#size + UNSEEN_SKILLS);
   }
 
   idOf(term: Term): number | undefined {
-    return this.#idsNear(term).get(term);
+    return this.#ids.get(term);
   }
 
   termAt(id: number): Term {
-    return this.#termById[id]!;
+    return this.#ids.termAt(id);
   }
 
   /** Inverse document frequency, scaled to be 1 for a term that no skill holds, in any catalog. */
@@ -110,19 +109,11 @@ export class KeywordIndex {
 
   /** Visits the id of each of the skill's words, with the bits of the fields that hold it. */
   forEachWord(slot: number, visit: (id: number, fields: number) => void): void {
-    const page = this.#words.page(slot);
-    for (let at = this.#words.start(slot), end = at + this.#words.length(slot); at < end; at++)
-      visit(page[at]! >>> 8, page[at]! & 0xff);
-  }
-
-  #idsNear(term: Term): Map<Term, number> {
-    return this.#ids[term >>> (32 - SHARD_BITS)]!;
-  }
-
-  #addTerm(term: Term): number {
-    const id = this.#freeIds.pop() ?? this.#termById.length;
-    this.#idsNear(term).set(term, id);
-    this.#termById[id] = term;
-    return id;
+    const words = this.terms.page(slot);
+    const firstWord = this.terms.start(slot);
+    const fields = this.#fields.page(slot);
+    const start = this.#fields.start(slot);
+    for (let at = 0; at < fields[start]!; at++)
+      visit(words[firstWord + at]! >>> 8, (fields[start + 1 + (at >> 2)]! >>> (8 * (at & 3))) & 0xff);
   }
 }

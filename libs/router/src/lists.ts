@@ -76,13 +76,12 @@ export class Lists {
     const heads = this.#heads;
     const head = list * FIELDS;
     const block = this.#freeBlocks.get(room)?.pop() ?? this.#newBlock(room);
-    const [page, start] = [block >>> PAGE_BITS, block & (2 ** PAGE_BITS - 1)];
-    const [from, to, oldStart, oldRoom] = [
-      this.page(list),
-      this.#pages[page]!,
-      this.start(list),
-      heads[head + ROOM]!,
-    ];
+    const page = block >>> PAGE_BITS;
+    const start = block & (2 ** PAGE_BITS - 1);
+    const from = this.page(list);
+    const to = this.#pages[page]!;
+    const oldStart = this.start(list);
+    const oldRoom = heads[head + ROOM]!;
     for (let at = Math.min(this.length(list), room) - 1; at >= 0; at--) to[start + at] = from[oldStart + at]!;
     if (oldRoom > 0) {
       const free = this.#freeBlocks.get(oldRoom) ?? [];

@@ -5,7 +5,7 @@ import { exactScores, keywordLeaders } from './keyword-search.js';
 import type { Terms } from './terms.js';
 import type { RouteRequest } from './types.js';
 
-/** The postings that a search reads unless told otherwise. In a few thousand skills, that is all of them. */
+/** The postings that a search reads unless told otherwise. */
 const BUDGET = 3000;
 
 /** One way of scoring skills for a request. */

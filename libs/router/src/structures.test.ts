@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { Best } from './best.js';
 import { Lists } from './lists.js';
 import { SignIndex } from './sign-index.js';
+import { TermIds } from './term-ids.js';
 
 it('keeps lists apart and in order while they grow, shrink and pass their blocks on', () => {
   const lists = new Lists();
@@ -23,6 +24,24 @@ it('keeps lists apart and in order while they grow, shrink and pass their blocks
       expect(found).toEqual([...values].sort((a, b) => a - b));
     });
   }
+});
+
+it('finds every term that has an id, and no other, while terms come and go', () => {
+  const ids = new TermIds();
+  const plain = new Map<number, number>();
+  const terms = Array.from({ length: 701 }, (_, n) => Math.imul(n ** 3, 0x85ebca6b));
+  for (let step = 0; step < 20_000; step++) {
+    const term = terms[(step * step + (step >> 2)) % terms.length]!;
+    if (!plain.has(term)) plain.set(term, ids.add(term));
+    else if (step % 3 === 0) {
+      ids.delete(plain.get(term)!);
+      plain.delete(term);
+    }
+    if (step % 500 === 0)
+      expect(terms.map((one) => ids.get(one))).toEqual(terms.map((one) => plain.get(one)));
+  }
+  expect([...plain.values()].map((id) => ids.termAt(id))).toEqual([...plain.keys()]);
+  expect(Math.max(...plain.values())).toBeLessThanOrEqual(terms.length);
 });
 
 it('keeps the best scores above 0, and settles ties by lot', () => {

@@ -195,8 +195,11 @@ function weighted(lessons: Remembered[]): Map<Term, SkillTerm> {
   const terms = new Map<Term, SkillTerm>();
   for (const { words } of lessons) {
     const each = 1 / (0.5 + words.size / 24) / Math.sqrt(lessons.length);
-    for (const word of words.keys())
-      terms.set(word, { weight: (terms.get(word)?.weight ?? 0) + each, fields: 0 });
+    for (const word of words.keys()) {
+      const term = terms.get(word);
+      if (term) term.weight += each;
+      else terms.set(word, { weight: each, fields: 0 });
+    }
   }
   for (const term of terms.values()) term.weight /= term.weight + 1;
   return terms;

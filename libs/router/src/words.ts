@@ -25,11 +25,12 @@ export function isUnspaced(term: string): boolean {
 
 /** The runs of letters or digits in a text. The signs of arithmetic are read out as words. */
 function runsOf(text: string): string[] {
-  const spoken = text
-    .normalize('NFKC')
-    .replace(/(?<=\d)%/g, ' percent ')
-    .replace(/(?<=[\d)])(?: ?[*×÷^+] ?| [-/x] )(?=[\d(])/g, ' calculate ');
-  return spoken.match(RUN) ?? [];
+  const ascii = !/[\x80-\uffff]/.test(text);
+  const spoken = (ascii ? text : text.normalize('NFKC'))
+    .replace(/%(?<=\d%)/g, ' percent ')
+    .replace(/([\d)])(?: ?[*×÷^+] ?| [-/x] )(?=[\d(])/g, '$1 calculate ');
+  // The general pattern is several times slower.
+  return spoken.match(ascii ? /[A-Za-z]+|\d+/g : RUN) ?? [];
 }
 
 /**

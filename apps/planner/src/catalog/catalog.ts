@@ -58,7 +58,7 @@ export class Catalog {
     this.size.note(skill);
 
     const canary = published?.canary && withoutBody(published.canary);
-    const kept = published && { ...published, stable: light, canary };
+    const kept = published && compact({ ...published, stable: light, canary });
     this.entries.set(id, { skill: light, published: kept, unavailable, builtIn, origin });
     if (builtIn) return;
     this.listing.add(id, published);
@@ -176,7 +176,19 @@ export class Catalog {
   }
 }
 
-/** The description is copied, as a string cut from a file would keep all of the file in memory. */
+/** With a body it is copied, as a string cut from a file would keep all of the file in memory. */
 function withoutBody(skill: Skill): Skill {
-  return skill.body ? structuredClone({ ...skill, body: '' }) : skill;
+  return compact(skill.body ? structuredClone({ ...skill, body: '' }) : skill);
+}
+
+const NONE = Object.freeze([]);
+
+/** A decoded message's lists, though mostly empty, are a third of its size: each has room to grow. */
+function compact<T extends object>(message: T): T {
+  const copy = { ...message };
+  for (const key in copy) {
+    const value = copy[key];
+    if (Array.isArray(value)) copy[key] = (value.length > 0 ? value.slice() : NONE) as typeof value;
+  }
+  return copy;
 }
