@@ -29,7 +29,9 @@ export class Looks {
 
   first(): void {
     atOnce(this.steps());
-    if (this.watch.blind && !this.large) atOnce(this.steps());
+    // Something may have changed before its folder was watched.
+    if (this.large) this.dueAt = performance.now() + LOOK_EVERY_MS;
+    else if (this.watch.blind) atOnce(this.steps());
   }
 
   /** Afterwards every change made before it is known, unless the tree is large and the look takes long. */

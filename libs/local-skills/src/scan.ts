@@ -6,7 +6,7 @@ import { catalogSource, folderSource, type Source } from './source.js';
 import type { Steps } from './steps.js';
 import { walkTree } from './walk-tree.js';
 
-export interface Scan {
+interface Scan {
   /** By path. */
   sources: Map<string, Source>;
   /** Any change to what was found shows in one of these folders. */

@@ -14,7 +14,7 @@ import type { Warning } from '@hermes/proto';
 import { decodeText, isLitter, isManifestName, warning } from '@hermes/skill-format';
 import { sorted, type Steps } from './steps.js';
 
-export interface Tree {
+interface Tree {
   /** Every skill folder, nested ones too, in a stable order. */
   skills: string[];
   /** Files outside any skill that begin as a catalog does. */

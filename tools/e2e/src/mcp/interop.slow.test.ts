@@ -111,7 +111,7 @@ describe('hsr', () => {
   it('loads the MCP SDK only once a server is configured', async () => {
     const loadsSdk = async (mcpServers: object): Promise<boolean> => {
       const folder = scratchFolder({ 'config.yaml': JSON.stringify({ mcpServers }) });
-      const { stderr } = await hsr(folder, ['skills', 'list'], { NODE_DEBUG: 'esm' });
+      const { stderr } = await hsr(folder, ['skills', 'list'], { NODE_DEBUG: 'module' });
       return stderr.includes('@modelcontextprotocol');
     };
     expect([await loadsSdk({}), await loadsSdk({ s: wayward().entry })]).toEqual([false, true]);
