@@ -4,6 +4,8 @@ import { shared } from '@hermes/platform';
 import type * as Prometheus from 'prom-client';
 import { DEFINITIONS, type Definition } from './definitions.js';
 
+export { DEFINITIONS };
+
 type Name = keyof typeof DEFINITIONS;
 type Labels<N extends Name> = Record<(typeof DEFINITIONS)[N]['labels'][number], string | number>;
 
