@@ -1,9 +1,12 @@
 import { APPS } from '@hermes/cluster';
 import { percentile, round, type Figures } from '../benchmark.js';
+import { heapMb, WITH_HEAP_PROBE } from '../soak/heap.js';
 import { chat, cpuMs, residentMb, withRig, type Rig } from './setup.js';
 
 const SESSIONS = 500;
 const TURNS = 3;
+const WAVES = 24;
+const WAVES_A_READING = 6;
 const times = <T>(count: number, make: (i: number) => T): T[] =>
   Array.from({ length: count }, (_, i) => make(i));
 
@@ -51,11 +54,14 @@ async function costs(rig: Rig): Promise<Figures> {
 /** Waves of ten times as many requests as the gateway takes, while the model is slow. */
 export function overload(): Promise<Figures> {
   const capacity = 100;
-  return withRig({ env: { HERMES_SERVER_MAX_REQUESTS: `${capacity}` } }, async ({ cluster, latency }) => {
+  const env = { HERMES_SERVER_MAX_REQUESTS: `${capacity}`, NODE_OPTIONS: WITH_HEAP_PROBE };
+  return withRig({ env }, async ({ cluster, latency }) => {
     latency.ms = 3000;
-    const [refusedMs, servedMs, memory] = [[], [], []] as [number[], number[], number[]];
+    const [refusedMs, servedMs] = [[], []] as [number[], number[]];
+    const apps = [...cluster.apps.gateway, ...cluster.apps.planner];
+    const memory: Figures = {};
     let others = 0;
-    for (let wave = 0; wave < 6; wave++) {
+    for (let wave = 1; wave <= WAVES; wave++) {
       await Promise.all(
         times(10 * capacity, async (i) => {
           const began = performance.now();
@@ -66,15 +72,20 @@ export function overload(): Promise<Figures> {
           else others++;
         }),
       );
-      memory.push(residentMb(cluster.apps.gateway[0]?.pid) + residentMb(cluster.apps.planner[0]?.pid));
+      if (wave % WAVES_A_READING > 0) continue;
+      memory[`overload_mb_wave_${wave}`] = apps.reduce((sum, { pid }) => sum + residentMb(pid), 0);
+      const heaps = await Promise.all(apps.map(heapMb));
+      memory[`overload_heap_mb_wave_${wave}`] = round(
+        heaps.reduce((sum, mb) => sum + mb),
+        1,
+      );
     }
     return {
       overload_served: servedMs.length,
       overload_refused: refusedMs.length,
       overload_other_errors: others,
       refusal_vs_turn: round(percentile(refusedMs, 0.5) / percentile(servedMs, 0.5)),
-      overload_mb_wave_2: memory[1] ?? NaN,
-      overload_mb_wave_6: memory[5] ?? NaN,
+      ...memory,
     };
   });
 }

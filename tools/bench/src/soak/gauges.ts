@@ -4,9 +4,7 @@ import { usageOfTree } from '@hermes/sandbox';
 import { Redis } from 'ioredis';
 import { round } from '../benchmark.js';
 import { cpuMs, residentMb } from '../scale/setup.js';
-import { until } from '../tiers/publishing-hsr.js';
-
-export const HEAP_PROBE = new URL('heap-probe.mjs', import.meta.url).href;
+import { heapMb, pidOf } from './heap.js';
 
 /** Reads, from outside, all that must stay flat in a cluster with one replica of each app. */
 export class Gauges {
@@ -40,12 +38,9 @@ export class Gauges {
   /** A small leak shows here long before it does in resident memory. Rare, as a forced collection flatters that. */
   async sampleHeaps(): Promise<void> {
     for (const [name, app] of this.apps) {
-      const problems = app.log.splice(0).filter((line) => /"level":("(warn|error|fatal)"|[456]0)/.test(line));
+      const problems = app.log.filter((line) => /"level":("(warn|error|fatal)"|[456]0)/.test(line));
       for (const line of problems.slice(-5)) console.error(`${app.name}: ${line}`);
-      process.kill(pidOf(app), 'SIGUSR2');
-      const answer = (): string | undefined => /^live bytes: (\d+)/m.exec(app.log.join('\n'))?.[1];
-      await until(`the heap of ${app.name}`, 100, async () => answer());
-      this.note(`${name}_heap_mb`, Number(answer()) / 2 ** 20);
+      this.note(`${name}_heap_mb`, await heapMb(app));
     }
   }
 
@@ -88,9 +83,4 @@ export class Gauges {
   private note(name: string, value: number): void {
     (this.series[name] ??= []).push(value);
   }
-}
-
-function pidOf({ name, pid, log }: AppProcess): number {
-  if (pid === undefined) throw new Error(`${name} has died.\n${log.slice(-20).join('\n')}`);
-  return pid;
 }

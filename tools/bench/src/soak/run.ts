@@ -4,7 +4,8 @@ import { startCluster, type Cluster } from '@hermes/cluster';
 import { startScriptedModel } from '@hermes/scripted-model';
 import type { Benchmark, Figures } from '../benchmark.js';
 import { converse, modelsMove, runBatch } from './conversations.js';
-import { Gauges, HEAP_PROBE } from './gauges.js';
+import { Gauges } from './gauges.js';
+import { WITH_HEAP_PROBE } from './heap.js';
 import { Load } from './load.js';
 import { Publisher } from './publisher.js';
 import { judge } from './verdict.js';
@@ -33,9 +34,7 @@ export const run: Benchmark = async ({ args }) => {
   });
   let cluster: Cluster | undefined;
   try {
-    // Yours are passed on, as for --heapsnapshot-signal.
-    const nodeOptions = `${process.env.NODE_OPTIONS ?? ''} --import ${HEAP_PROBE}`;
-    cluster = await startCluster({ env: { ...model.env, ...SETTINGS, NODE_OPTIONS: nodeOptions } });
+    cluster = await startCluster({ env: { ...model.env, ...SETTINGS, NODE_OPTIONS: WITH_HEAP_PROBE } });
     const figures = await soak(cluster, minutes);
     if (figures.verdict !== 'flat') process.exitCode = 1;
     return { model: 'scripted', minutes, ...figures };
