@@ -4,6 +4,8 @@ import type { Limits } from './runner.js';
 import { bytesUnder, bytesUnlinked, usageOfTree } from './usage.js';
 
 const BUSY_EVERY_MS = 50;
+/** A look costs more than a short call, so many such calls share one. */
+const AFTER_CALLS_EVERY_MS = 500;
 const IDLE_EVERY_MS = 2000;
 const DISK_EVERY_MS = 250;
 /** What a warm process may compute between two calls, where no call's timeout would stop it. */
@@ -25,6 +27,7 @@ export class Watchdog {
   private busy = true;
   private timer: NodeJS.Timeout;
   private slow = false;
+  private lookedAt = -Infinity;
   private diskAt = performance.now();
   private measuringDisk = false;
   private idleFromCpuMs: number | undefined;
@@ -53,14 +56,17 @@ export class Watchdog {
     clearTimeout(this.timer);
   }
 
-  private schedule(): NodeJS.Timeout {
+  private schedule(ms = this.busy ? BUSY_EVERY_MS : IDLE_EVERY_MS): NodeJS.Timeout {
     this.slow = !this.busy;
-    const look = async (): Promise<void> => {
-      this.slow = false;
-      await this.look();
-      if (!this.closed) this.timer = this.schedule();
-    };
-    return setTimeout(() => void look(), this.slow ? IDLE_EVERY_MS : BUSY_EVERY_MS).unref();
+    return setTimeout(() => void this.lookIfDue(), ms).unref();
+  }
+
+  private async lookIfDue(): Promise<void> {
+    const dueInMs = this.busy ? 0 : this.lookedAt + AFTER_CALLS_EVERY_MS - performance.now();
+    if (dueInMs > 0) return void (this.timer = this.schedule(dueInMs));
+    [this.slow, this.lookedAt] = [false, performance.now()];
+    await this.look();
+    if (!this.closed) this.timer = this.schedule();
   }
 
   private async look(): Promise<void> {
