@@ -1,5 +1,6 @@
 import { dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import type { Platform } from '@hermes/platform';
 import type { ExecutorService, InspectResponse, Skill } from '@hermes/proto';
 import type { Client } from '@hermes/rpc';
@@ -20,6 +21,7 @@ const RETRY_MS = 500;
 const NAMES_SHOWN = 5;
 /** The longest that a change works before it lets requests go on. */
 const SLICE_MS = 4;
+const LARGE_CATALOG = 30_000;
 const FILE_SKILL_FOLDERS = BUILT_IN_FILE_SKILLS.map((name) => join(STARTER_SKILLS_FOLDER, name));
 
 /** Takes changes into a catalog: it gives each skill a free id, and asks an executor whether it can run. */
@@ -28,6 +30,7 @@ export class Intake {
   private readonly renamed = new Set<string>();
   private retry: NodeJS.Timeout | undefined;
   private closed = false;
+  private large = false;
 
   constructor(
     private readonly catalog: Catalog,
@@ -40,6 +43,10 @@ export class Intake {
     const staying = new Set(put.map(({ skill }) => skill.id));
     await this.inSlices(removed, (id) => staying.has(id) || this.remove(id, origin));
     await this.offer(put, machine, (offer) => this.named(offer));
+    if (this.large || this.catalog.count < LARGE_CATALOG) return;
+    this.large = true;
+    // V8 lets a heap grow to four times what is live before it collects, and here what is live is large.
+    setFlagsFromString('--heap-growing-percent=30');
   }
 
   close(): void {

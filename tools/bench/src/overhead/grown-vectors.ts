@@ -11,6 +11,9 @@ import { installApart } from '../install-apart.js';
 const MOST_TOKENS = 128;
 const AT_ONCE = 5000;
 
+/** The package's own declarations do not resolve under Node's module rules. */
+type Tokenizing = new (tokenizer: object, config: object) => { encode(text: string): { ids: number[] } };
+
 /**
  * A store with the default model's vector of every skill, kept between runs. The model must have been downloaded.
  * It runs on the native ONNX runtime here, as the product's portable one would need most of an hour.
@@ -42,7 +45,7 @@ async function nativeModel(folder: string): Promise<(text: string) => Promise<Fl
   const home = await installApart('onnx', { 'onnxruntime-node': '1.30.0' });
   const onnx = createRequire(join(home, 'package.json'))('onnxruntime-node') as typeof Onnx;
   const json = (file: string): object => JSON.parse(readFileSync(join(folder, file), 'utf8')) as object;
-  const tokenizer = new Tokenizer(json('tokenizer.json'), json('tokenizer_config.json'));
+  const tokenizer = new (Tokenizer as Tokenizing)(json('tokenizer.json'), json('tokenizer_config.json'));
   const session = await onnx.InferenceSession.create(join(folder, 'onnx/model_quantized.onnx'), {
     intraOpNumThreads: 1,
   });

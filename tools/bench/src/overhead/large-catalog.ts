@@ -12,7 +12,7 @@ import { timeQueries, TURN_LIMIT, type Side } from './time-queries.js';
 const SIZE = 100_000;
 const REQUESTS_OF_A_SET = 200;
 /** The model takes far longer than the search, so fewer requests are timed with it. */
-const TIMED_WITH_THE_MODEL = 200;
+const TIMED_WITH_THE_MODEL = 120;
 
 /** Routing with embeddings at 10,000 and 100,000 skills, and a planner that holds the 100,000 while they change. */
 export const measure: Benchmark = async ({ data }) => {
@@ -73,7 +73,7 @@ async function measureQueries(
   const usual = { small: small.usual, large: large.usual };
 
   console.error('Timing requests, with the model and without');
-  const whole = await timeQueries(examples.slice(0, TIMED_WITH_THE_MODEL), usual);
+  const whole = await timeQueries(examples.slice(0, TIMED_WITH_THE_MODEL), usual, { warmUp: 30 });
   replaying = true;
   for (const example of examples) await small.usual(example);
   const search = await timeQueries(examples, usual);

@@ -44,7 +44,7 @@ export function measurePlanner({ skills, size, store, examples }: Stock): Promis
       residentMb = Math.max(residentMb, rssMb);
     }
     await planner.probe();
-    await during('vectors_arriving', async () => {});
+    await during('first_requests', async () => {});
     const vectorsIn = seconds();
 
     for (const count of [1, CHANGED]) {
@@ -57,7 +57,10 @@ export function measurePlanner({ skills, size, store, examples }: Stock): Promis
       );
       await during(`remove_${count}`, () => planner.index.remove(added));
     }
-    await during('resync', () => planner.index.rebuild(held));
+    // Each id gets another skill's content, so every skill is indexed anew and every vector arrives again.
+    await during('resync', () =>
+      planner.index.rebuild(held.map(({ id }, at) => ({ ...held.at(at - 1)!, id }))),
+    );
     return {
       planner_mb_100k: residentMb,
       planner_peak_mb_100k: (await planner.probe()).peakMb,
