@@ -10,7 +10,7 @@ export function zonesOf(place) {
   // "Mexico City" is a name of its own, while "New York City" and "Pacific Standard Time" only add words.
   const bare = name.replace(/^the |( standard| daylight| summer)? time( zone)?$| city$|时间$|市$/g, '');
   for (const find of [aliased, cities, countries]) {
-    const zones = [name, bare].map(find).find((found) => found.length > 0);
+    const zones = [...new Set([name, bare])].map(find).find((found) => found.length > 0);
     if (zones) return zones;
   }
   // Only with a slash, as ICU knows old abbreviations that mean something else today.
