@@ -4,14 +4,18 @@ import type { Service } from '@hermes/rpc';
 import { workspacePath } from '@hermes/workspace';
 import { runSkill } from './calls/direct-run.js';
 import type { Parts } from './parts.js';
+import type { TurnEvent } from './turn/active-turn.js';
 import { attach, checkSessionId } from './turn/conversation.js';
 import { runTurn } from './turn/turn.js';
+
+const OF_THE_ANSWER: TurnEvent['case'][] = ['started', 'text', 'finished'];
 
 export function createPlannerService(parts: Parts): Service<typeof PlannerService> {
   return {
     async *runTurn(request, call) {
       await parts.refresh();
-      for await (const event of runTurn(parts, request, call)) yield { event };
+      for await (const event of runTurn(parts, request, call))
+        if (!request.answerOnly || OF_THE_ANSWER.includes(event.case)) yield { event };
     },
     runSkill: (request, call) => parts.refresh().then(() => runSkill(parts, request, call)),
     async putFile({ sessionId, path, content }, { caller, signal }) {

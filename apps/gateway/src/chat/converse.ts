@@ -24,7 +24,7 @@ export async function converse(
   let sessionId = '';
   let finished: TurnFinished | undefined;
   // Read to its end: to leave at the last event would cancel the call, which costs both sides an error.
-  for await (const { event } of planner.runTurn(turn, callOf(reply))) {
+  for await (const { event } of planner.runTurn({ ...turn, answerOnly: true }, callOf(reply))) {
     if (event.case === 'text') onText(event.value);
     if (event.case === 'started') {
       sessionId = event.value.sessionId;

@@ -5,6 +5,7 @@ import {
   CallState,
   type Ending,
   type PlanStepSchema,
+  type RunTurnRequest,
   type SkillCall,
   type TurnFinished,
   TurnFinishedSchema,
@@ -26,9 +27,9 @@ export function announcePlan(active: ActiveTurn, calls: SkillCall[]): TurnEvent 
   return { case: 'plan', value: { source, steps } };
 }
 
-export function finishedOf(active: ActiveTurn, ending: Ending): TurnFinished {
+export function finishedOf(active: ActiveTurn, ending: Ending, { answerOnly }: RunTurnRequest): TurnFinished {
   const { session, turn } = active;
-  const calls = callsOf(turn);
+  const calls = answerOnly ? [] : callsOf(turn);
   return create(TurnFinishedSchema, {
     ending,
     usage: turn.usage,

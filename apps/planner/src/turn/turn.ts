@@ -70,7 +70,7 @@ async function* takeTurn(parts: Parts, request: RunTurnRequest, call: Call): Eve
     const forForks = request.sessionId
       ? {}
       : { fingerprint: state.fingerprint, files: state.files, loaded: state.loaded };
-    const finished = finishedOf(active, ending);
+    const finished = finishedOf(active, ending, request);
     state.answered = answeredBy(turn, request, finished);
     const closed = ending === Ending.PAUSED ? [] : [{ ...closeTurn(state, turn), explanation, ...forForks }];
     await stage('save_session', () => session.save(closed));
