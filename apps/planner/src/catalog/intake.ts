@@ -46,7 +46,7 @@ export class Intake {
     if (this.large || this.catalog.count < LARGE_CATALOG) return;
     this.large = true;
     // V8 lets a heap grow to four times what is live before it collects, and here what is live is large.
-    setFlagsFromString('--heap-growing-percent=30');
+    setFlagsFromString('--heap-growing-percent=20');
   }
 
   close(): void {

@@ -45,7 +45,7 @@ export function measurePlanner({ skills, size, store, examples }: Stock): Promis
     }
     await planner.probe();
     await during('first_requests', async () => {});
-    const vectorsIn = seconds();
+    const [vectorsIn, loadedMb] = [seconds(), residentMb];
 
     for (const count of [1, CHANGED]) {
       const added = skills.slice(size, size + count);
@@ -63,6 +63,7 @@ export function measurePlanner({ skills, size, store, examples }: Stock): Promis
     );
     return {
       planner_mb_100k: residentMb,
+      planner_loaded_mb_100k: loadedMb,
       planner_peak_mb_100k: (await planner.probe()).peakMb,
       planner_ready_s_100k: readyIn,
       planner_vectors_s_100k: vectorsIn,
