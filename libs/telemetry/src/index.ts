@@ -4,6 +4,7 @@ export {
   currentTraceparent,
   inTrace,
   isTraceId,
+  newSpanId,
   newTraceId,
   parseTraceparent,
   streamInTrace,

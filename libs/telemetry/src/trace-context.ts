@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 
 /** The request that the running code works for. It follows awaits and timers by itself. */
 export interface TraceContext {
@@ -17,7 +17,18 @@ const TRACEPARENT = /^(?!ff|00-.{53})[0-9a-f]{2}-(\w{32})-((?!0{16})[0-9a-f]{16}
 
 const storage = new AsyncLocalStorage<TraceContext | undefined>();
 
-export const newTraceId = (): string => randomUUID().replaceAll('-', '');
+let randomHex = '';
+
+/** A turn takes ten ids, so they are cut from one draw. */
+function newId(digits: number): string {
+  if (randomHex.length < digits) randomHex = randomBytes(1024).toString('hex');
+  const id = randomHex.slice(0, digits);
+  randomHex = randomHex.slice(digits);
+  return id;
+}
+
+export const newTraceId = (): string => newId(32);
+export const newSpanId = (): string => newId(16);
 
 export const isTraceId = (text: unknown): text is string => typeof text === 'string' && TRACE_ID.test(text);
 

@@ -1,6 +1,6 @@
 import { toHermesError } from '@hermes/errors';
 import type { AppName, Stage } from '@hermes/proto';
-import { currentTrace, inTrace, newTraceId, streamInTrace, type TraceContext } from '@hermes/telemetry';
+import { currentTrace, inTrace, newSpanId, streamInTrace, type TraceContext } from '@hermes/telemetry';
 
 /** Every stage, in the order of a turn. They are labels of a metric, so the list is closed. */
 export const STAGES = [
@@ -32,7 +32,7 @@ export interface Recorder {
 
 /** A stage while it runs. */
 export class Span implements TraceContext {
-  readonly spanId = newTraceId().slice(16);
+  readonly spanId = newSpanId();
   readonly traceId: string;
   readonly unsampled: boolean | undefined;
   private readonly began = performance.now();

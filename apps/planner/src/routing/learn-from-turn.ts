@@ -5,7 +5,7 @@ import { callsOf, type ActiveTurn } from '../turn/active-turn.js';
 const SHORTEST_REQUEST_BYTES = 12;
 
 /** A skill that the model chose, and that then worked, is a confirmed use for the team's routing. */
-export function learnFromTurn({ parts, turn, history, caller }: ActiveTurn): void {
+export function learnFromTurn({ parts, turn, history, caller, route }: ActiveTurn): void {
   const { catalog, config } = parts;
   if (
     turn.dryRun ||
@@ -19,5 +19,10 @@ export function learnFromTurn({ parts, turn, history, caller }: ActiveTurn): voi
     (id) => !history.at(-1)?.skillIds.includes(id) && !catalog.find(id, caller)?.builtIn,
   );
   if (expected.length === 0) return;
-  catalog.routing.learnInPassing({ team: caller.team, user: caller.user, query: turn.request, expected });
+  // One that only confirms what the router chose can wait the second until it is read back.
+  const atOnce = expected.some((id, place) => route?.selected[place] !== id);
+  catalog.routing.learnInPassing(
+    { team: caller.team, user: caller.user, query: turn.request, expected },
+    { atOnce },
+  );
 }

@@ -33,8 +33,8 @@ export class LessonFollower {
   }
 
   /** It is read back later like any other, which puts it in the order that all planners see. */
-  addInPassing(lesson: LessonRecord): Promise<void> {
-    this.options.router.learn(lesson);
+  addInPassing(lesson: LessonRecord, { atOnce }: { atOnce: boolean }): Promise<void> {
+    if (atOnce) this.options.router.learn(lesson);
     return this.options.store.add(lesson, { unhurried: true });
   }
 

@@ -97,10 +97,10 @@ export class Routing {
     this.due = true;
   }
 
-  /** It teaches this planner at once, so that no turn waits for the database. */
-  learnInPassing(lesson: LessonRecord): void {
+  /** No turn waits for the database. With `atOnce`, this planner is taught before the lesson is stored. */
+  learnInPassing(lesson: LessonRecord, options: { atOnce: boolean }): void {
     this.lessons
-      .addInPassing(lesson)
+      .addInPassing(lesson, options)
       .catch((err: unknown) => this.options.logger.warn({ err }, 'A confirmed use was not recorded'));
     this.due = true;
   }

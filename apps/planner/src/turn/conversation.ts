@@ -53,6 +53,12 @@ export function retryFingerprint({ text, attachments, instructions }: RunTurnReq
   return nextFingerprint(`failed ${instructions}`, { request: text, attachments, answer: '' });
 }
 
+function messageKey({ team, user }: Caller, history: string, { text, attachments }: RunTurnRequest): string {
+  return hashOf(
+    JSON.stringify([team, user, nextFingerprint(history, { request: text, attachments, answer: '' })]),
+  );
+}
+
 /**
  * Opens the session that a request belongs to. A client that sends its whole history and no id is
  * recognised by that history, so that its files and a paused turn carry on. If the conversation has
@@ -66,12 +72,7 @@ export async function openConversation(
   const { sessions } = parts;
   const earlier = exchangesOf(request.history);
   const fingerprint = earlier.reduce(nextFingerprint, '');
-  const asked = nextFingerprint(fingerprint, {
-    request: request.text,
-    attachments: request.attachments,
-    answer: '',
-  });
-  const key = hashOf(JSON.stringify([caller.team, caller.user, asked]));
+  const key = request.sessionId ? '' : messageKey(caller, fingerprint, request);
   const wanted = request.sessionId ? undefined : fingerprint || retryFingerprint(request);
   const knownId = wanted && (await sessions.idWithFingerprint(caller, wanted));
   if (knownId) {
