@@ -19,8 +19,8 @@ const TOOLS = {
 };
 
 try {
-  if (major < 20 || (major === 20 && minor < 20))
-    throw new Error(`Node 20.20 or later is needed; this is ${process.version}.`);
+  if (major === 20 ? minor < 20 : major < 22 || (major === 22 && minor < 3))
+    throw new Error(`Node 20.20, or 22.3 or later, is needed; this is ${process.version}.`);
   await prepare();
 } catch (error) {
   console.error(`hsr: ${error instanceof Error ? error.message : error}`);

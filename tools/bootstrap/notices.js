@@ -6,7 +6,9 @@ import { join } from 'node:path';
  * @param {string} folder @param {import('esbuild').Metafile[]} bundles
  */
 export function writeNotices(folder, bundles) {
-  const inputs = bundles.flatMap(({ outputs }) => Object.values(outputs).flatMap((o) => Object.keys(o.inputs)));
+  const inputs = bundles.flatMap(({ outputs }) =>
+    Object.values(outputs).flatMap((o) => Object.keys(o.inputs)),
+  );
   const homes = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
   const notices = [...homes].map((home) => {
     const { name, version, license } = JSON.parse(readFileSync(join(home, 'package.json'), 'utf8'));
@@ -15,5 +17,8 @@ export function writeNotices(folder, bundles) {
       .map((file) => readFileSync(join(home, file), 'utf8').trim());
     return [`${name} ${version}${license ? ` (${license})` : ''}`, ...texts].join('\n\n');
   });
-  writeFileSync(join(folder, 'THIRD-PARTY-NOTICES.txt'), `${notices.sort().join(`\n\n${'='.repeat(80)}\n\n`)}\n`);
+  writeFileSync(
+    join(folder, 'THIRD-PARTY-NOTICES.txt'),
+    `${notices.sort().join(`\n\n${'='.repeat(80)}\n\n`)}\n`,
+  );
 }

@@ -49,7 +49,8 @@ function readWrapped(file: string): Buffer {
     const end = HEAD.length + fs.fstatSync(fd).size;
     const source = Buffer.alloc(end + TAIL.length);
     source.write(HEAD);
-    for (let at = HEAD.length, read = 1; at < end && read > 0; at += read) read = fs.readSync(fd, source, at, end - at, null);
+    for (let at = HEAD.length, read = 1; at < end && read > 0; at += read)
+      read = fs.readSync(fd, source, at, end - at, null);
     source.write(TAIL, end);
     return source;
   } finally {

@@ -97,7 +97,12 @@ async function run(parts: Parts, loaded: LoadedSkill, { access }: Granted, call:
   const kind = skill.run.case;
   if (kind === undefined || kind === 'agent' || kind === 'mcp')
     throw new HermesError('not_runnable', `${skill.id} has nothing to run.`);
-  if (kind === 'http') return (await import('./run-http.js')).runHttp(skill, call, { access, allowedHosts, network: parts.network });
+  if (kind === 'http')
+    return (await import('./run-http.js')).runHttp(skill, call, {
+      access,
+      allowedHosts,
+      network: parts.network,
+    });
 
   const setup = await untilAborted(setupFor(parts, loaded, access), call.signal);
   if (isShellSkill(skill)) checkCommand(String(call.args.command), allowedCommands);

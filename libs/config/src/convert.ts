@@ -35,6 +35,8 @@ export function convert(value: unknown, wrapped: z.core.$ZodType, path: string[]
     const wanted = Object.hasOwn(shape, name) ? shape[name] : each;
     // In a map, as of a server's variables, empty text is a value.
     if (!wanted || (each && item === '')) return [name, item];
+    // Left empty by a template, it must not fall back to every team.
+    if (path[0] === 'mcpServers' && name === 'teams' && !item) return [name, item];
     return [name, convert(item, wanted, [...path, name], reading) ?? undefined];
   });
   return Object.fromEntries(entries.filter(([, item]) => item !== undefined));

@@ -18,6 +18,10 @@ test('keys with no value take their defaults', () => {
   });
 });
 
+test.each(['""', ''])("an MCP server's teams, left empty as [%s], do not open it to all", (empty) => {
+  expect(() => load(`mcpServers:\n  a:\n    command: x\n    teams: ${empty}`)).toThrow(/teams/);
+});
+
 test('skill_router is accepted at the top level', () => {
   expect(load('skill_router: { top_k: 5 }').config.skill_runtime.skill_router.top_k).toBe(5);
 });

@@ -52,8 +52,8 @@ export class LocalSkills {
     cache?.save();
   }
 
-  async refresh(): Promise<void> {
-    await this.looks?.catchUp();
+  async refresh({ patient = false } = {}): Promise<void> {
+    await this.looks?.catchUp(patient);
   }
 
   /** The path that the skill with this hash was read from. */

@@ -34,15 +34,15 @@ export class Looks {
     else if (this.watch.blind) atOnce(this.steps());
   }
 
-  /** Afterwards every change made before it is known, unless the tree is large and the look takes long. */
-  async catchUp(): Promise<void> {
+  /** Afterwards every change made before it is known, unless the tree is large, the look takes long and it is not `patient`. */
+  async catchUp(patient: boolean): Promise<void> {
     // Only after the second has the event loop polled, and so heard of a change made just before.
     await setImmediate();
     await setImmediate();
     // One that is under way may have passed the folder that changed.
-    if (this.running) await this.wait();
+    if (this.running) await this.wait(patient);
     if (!this.running && (this.watch.changed || performance.now() >= this.dueAt)) this.begin();
-    await this.wait();
+    await this.wait(patient);
   }
 
   close(): void {
@@ -59,9 +59,9 @@ export class Looks {
     this.running = { done, patience };
   }
 
-  private wait(): Promise<void> | undefined {
+  private wait(patient: boolean): Promise<void> | undefined {
     const { done, patience } = this.running ?? {};
-    return this.large ? patience && Promise.race([done, patience]) : done;
+    return this.large && !patient ? patience && Promise.race([done, patience]) : done;
   }
 
   private *steps(): Steps<void> {

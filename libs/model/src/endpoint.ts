@@ -31,7 +31,10 @@ export class Endpoint {
   /** Yields the reply's chunks, or the whole of one that is not streamed. A `raw` body gets no parameters of ours. */
   async *call(body: object, raw: boolean, signal: AbortSignal): AsyncGenerator<Chunk> {
     const { baseUrl, apiKey, modelName, timeoutMs } = this.options;
-    const post = (this.post ??= await connectToServer(baseUrl, apiKey));
+    const post = (this.post ??= await connectToServer(baseUrl, apiKey).catch((error: unknown) => {
+      // Such as a key with a line break in it, which the error would spell out.
+      throw new EndpointFailure(error, this.options, true);
+    }));
     for (;;) {
       signal.throwIfAborted();
       const parameters = raw ? {} : this.parameters;

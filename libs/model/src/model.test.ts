@@ -123,6 +123,12 @@ test('a refusal never repeats the key', async () => {
   ).rejects.toThrow(/Bad key \[key\]\. Check HERMES_MODEL_API_KEY/);
 });
 
+test('a key that no header can hold fails the call, and is not repeated', async () => {
+  const env = { HERMES_MODEL_API_KEY: 'first-half-of-it\nsecond-half-of-it' };
+  const error = await ask(['Unreached.'], { env }).catch((thrown) => thrown);
+  expect([error.code, error.message]).toEqual(['model_failed', expect.not.stringContaining('half-of-it')]);
+});
+
 test("OpenAI's key is not sent to another server", async () => {
   expect(
     (await ask(['Hi.'], { env: { OPENAI_API_KEY: 'for-openai' } })).requests[0].authorization,

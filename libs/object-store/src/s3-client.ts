@@ -78,5 +78,7 @@ function transport(url: URL, agent: http.Agent): ClientOptions['transport'] {
 
 /** Not imported, as every command would load TLS for a store that few of them use. */
 export function httpFor({ protocol }: URL): Pick<typeof http, 'Agent' | 'request'> {
-  return protocol === 'https:' ? process.getBuiltinModule('node:https') : process.getBuiltinModule('node:http');
+  return protocol === 'https:'
+    ? process.getBuiltinModule('node:https')
+    : process.getBuiltinModule('node:http');
 }

@@ -74,7 +74,7 @@ export class Catalog {
       this.awaitingVector.add(entry);
     }
     this.entries[slot] = entry;
-    this.visibility.forget();
+    this.visibility.forget(slot);
     this.lots[slot] = termOf(entry.id);
     this.#slots.set(entry.id, slot);
     this.keywords.add(slot, terms);

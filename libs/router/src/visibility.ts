@@ -3,6 +3,7 @@ import type { RouteRequest } from './types.js';
 
 /** Each takes a byte for every skill. */
 const MOST_AUDIENCES = 128;
+const ROOM_TO_GROW = 1.25;
 const [UNKNOWN, VISIBLE, HIDDEN] = [0, 1, 2];
 
 /** Who may see which slot. A search asks about hundreds, and asking by id would be its largest cost. */
@@ -14,9 +15,12 @@ export class Visibility {
     this.#entries = entries;
   }
 
-  /** Call it whenever a skill is put. */
-  forget(): void {
-    this.#known = undefined;
+  /** Call it whenever a skill is put. To ask about all again would stall a caller who sees few of many. */
+  forget(slot: number): void {
+    for (const known of this.#known?.values() ?? []) {
+      if (slot < known.length) known[slot] = UNKNOWN;
+      else return void (this.#known = undefined);
+    }
   }
 
   /** Good until then. */
@@ -26,7 +30,7 @@ export class Visibility {
     if (audience === undefined) return (slot) => visible(entries[slot]!.id);
     this.#known ??= new LRUCache<string, Uint8Array>({
       max: MOST_AUDIENCES,
-      memoMethod: () => new Uint8Array(entries.length),
+      memoMethod: () => new Uint8Array(Math.ceil(entries.length * ROOM_TO_GROW)),
     });
     const known = this.#known.memo(audience);
     return (slot) => {

@@ -30,7 +30,10 @@ export function* readCatalog(file: string): Generator<CatalogEntry> {
         line,
         reads: handlers.map((path) => join(base, path)),
         pack: () =>
-          packSkill('', [{ path: CATALOG_ENTRY, content: Buffer.from(json) }, ...readHandlers(handlers, base)]),
+          packSkill('', [
+            { path: CATALOG_ENTRY, content: Buffer.from(json) },
+            ...readHandlers(handlers, base),
+          ]),
       };
     }
   } catch (error) {

@@ -3,6 +3,8 @@ import JSON5 from 'json5';
 import { lineAt, NOT_UTF8, unfenced } from './text.js';
 
 const NOT_FINITE = /[:[,]\s*[+-]?(NaN|Infinity)\b/;
+const STRING_OR_COMMENT =
+  /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?|\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
 
 interface Entry {
   json: string;
@@ -34,7 +36,10 @@ export function parseJson(text: string): unknown {
 function parseEdited(text: string): unknown {
   if (text.includes('\0')) throw new JsonError(1, NOT_UTF8);
   // JSON5 would drop the backslash of C:\Users, or of a pattern's \d.
-  for (const { 0: escape, index } of text.matchAll(/\\./g)) {
+  const uncommented = text.replace(STRING_OR_COMMENT, (found) =>
+    found[0] === '/' ? ' '.repeat(found.length) : found,
+  );
+  for (const { 0: escape, index } of uncommented.matchAll(/\\./g)) {
     if (!/["'\\/bfnrtu]/.test(escape.slice(1)))
       throw new JsonError(lineAt(text, index), `${escape} is no escape; write each backslash twice`);
   }
@@ -72,6 +77,8 @@ export function splitJson(text: string, listKey = ''): Entry[] {
   try {
     document = parseJson(text);
   } catch (error) {
+    const cutOff = filled[0]?.json.startsWith('[') && !/\][,;]?$/.test(filled.at(-1)?.json ?? '');
+    if (cutOff) throw error;
     // JSON Lines whose first line is the broken one: the others still load.
     if (text.split('\n').some((line) => /^\{.*\},?\s*$/.test(line))) return asEntries(filled);
     throw error;

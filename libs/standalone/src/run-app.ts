@@ -35,9 +35,7 @@ export async function runApp(app: AppName, live: (alone: Alone) => Promise<void>
     const dataDir = resolve(values['data-dir'] ?? defaultDataDir(env));
     const config = loadConfig({ file: values.config, dataDir, env });
     requireSharedState(app, config);
-    const logger = (
-      await redactingLogger(config, env)
-    ).child({ app });
+    const logger = (await redactingLogger(config, env)).child({ app });
     const peers = connectPeers(app, config, env);
     const services: Served[] = [];
     const transport: Transport = (method, request, call) => {

@@ -24,7 +24,8 @@ export class PackageLoader {
     const { cache, store, local, logger } = this.origins;
     // A local skill is read where it lies, which is as near as any cache.
     if (!ref.team) {
-      if (!local.sourceOf(ref.hash)) await local.refresh(); // A planner in another process saw it first.
+      // A planner in another process saw it first.
+      if (!local.sourceOf(ref.hash)) await local.refresh({ patient: true });
       return { pkg: withoutLargeAssets(local.getPackage(ref.hash)), tier: Tier.STORE };
     }
 

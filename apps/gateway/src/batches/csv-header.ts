@@ -33,8 +33,10 @@ export function findHeader(head: string, skill: OneSkill | undefined): Header {
       const names = cells.map((cell) => cell.trim().replace(/^"(.*)"$/, '$1'));
       const keys = names.map(looseKey);
       const count = (wanted: string[]): number => wanted.filter((key) => keys.includes(key)).length;
-      // A tie goes to a line that has our other columns, and then to one that has several cells.
-      const tieBreak = count([...ID_KEYS, 'system']) / 4 + (names.filter(Boolean).length > 1 ? 0.1 : 0);
+      const spaced = text.includes(`${delimiter} `);
+      // A tie goes to a line that has our other columns, and then to one that has several cells and is no sentence.
+      const several = names.filter(Boolean).length > 1 && !spaced;
+      const tieBreak = count([...ID_KEYS, 'system']) / 4 + (several ? 0.1 : 0);
       const score = count(telling) && count(telling) + tieBreak;
       if (score > (best?.score ?? 0))
         best = {
@@ -42,7 +44,7 @@ export function findHeader(head: string, skill: OneSkill | undefined): Header {
           delimiter: names.length > 1 ? delimiter : NO_DELIMITER,
           names,
           keys,
-          spaced: text.includes(`${delimiter} `),
+          spaced,
           score,
         };
     }

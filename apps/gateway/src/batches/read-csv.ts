@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import { HermesError } from '@hermes/errors';
 import { isRecord, looseKey, parseJson } from '@hermes/skill-format';
 import { CsvError, parse } from 'csv-parse';
+import { parse as parseWhole } from 'csv-parse/sync';
 import { LENIENT, type Header } from './csv-header.js';
 import { badLine, MAX_LINE_CHARS, TOO_LONG, UNREADABLE, type Item, type OneSkill } from './item.js';
 
@@ -13,14 +14,16 @@ export async function* readCsv(
   skill?: OneSkill,
 ): AsyncGenerator<Item> {
   let lastEnd = header.line;
+  const dialect = { ...LENIENT, delimiter: header.delimiter, ltrim: header.spaced };
   const parser = parse({
-    ...LENIENT,
-    delimiter: header.delimiter,
-    ltrim: header.spaced,
+    ...dialect,
     max_record_size: MAX_LINE_CHARS,
+    raw: true,
     // An error drops the rows that wait to be read, so lines are counted as they are parsed.
-    on_record(cells: string[], { lines }) {
+    on_record(parsed: string[], { lines }) {
       if (lines <= header.line) return null;
+      const { record: cells, raw } = parsed as unknown as { record: string[]; raw: string };
+      if (ranOn(cells, raw, dialect)) throw new CsvError('CSV_QUOTE_NOT_CLOSED', '');
       const row = { line: lastEnd + 1, cells };
       lastEnd = lines;
       return row as unknown as string[];
@@ -43,10 +46,22 @@ export async function* readCsv(
   }
 }
 
-/** An empty row, the end of a code fence, or the header again, as where files were joined. */
+/** Whether an open quote has run on to the next one, rows later. A lenient parser then keeps it in the cell. */
+function ranOn(cells: string[], raw: string, dialect: object): boolean {
+  if (!cells.some((cell) => cell.startsWith('"') && cell.includes('\n'))) return false;
+  try {
+    parseWhole(raw, { ...dialect, relax_quotes: false });
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+/** An empty row, the end of a code fence, or the header again, as where files were joined. A lone word may be a value. */
 function isFiller(row: string[], { names }: Header): boolean {
   const text = row.join('').trim();
-  return text === '' || text === '```' || names.every((name, i) => row[i]?.trim() === name);
+  const repeatsHeader = names.length > 1 && names.every((name, i) => row[i]?.trim() === name);
+  return text === '' || text === '```' || repeatsHeader;
 }
 
 function itemOf(line: number, row: string[], header: Header, skill: OneSkill | undefined): Item {

@@ -53,6 +53,26 @@ describe('reading a batch', () => {
     expect(items.map(({ customId }) => customId)).toEqual(['a', 'b']);
   });
 
+  it.each([
+    ['a sentence that lists a column', ['first', 'Rank these: talent, skill, luck', 'last']],
+    ["its column's name", ['first', 'prompt', 'last']],
+  ])('keeps %s as a row of a file of one column', async (_name, rows) => {
+    expect(prompts(await read(`prompt\n${rows.join('\n')}\n`))).toEqual(rows);
+  });
+
+  it('refuses a quote that runs on to a later row, but not one that is doubled', async () => {
+    await expect(read('id,prompt\n1,"open\n2,b\n3,"c"\n')).rejects.toThrow('line 2: a quote is never closed');
+    expect(prompts(await read('id,prompt\n1,"""Hi"",\nshe said"\n'))).toEqual(['"Hi",\nshe said']);
+  });
+
+  it('refuses a JSON array that was cut off', async () => {
+    await expect(read('[\n{"prompt":"a"},\n{"prompt":"b"}\n')).rejects.toThrow('not valid JSON');
+  });
+
+  it('reads past a backslash in a comment', async () => {
+    expect(prompts(await read('[\n// from C:\\Users\n{"prompt":"a // b"}\n]'))).toEqual(['a // b']);
+  });
+
   it('reads Windows-1252 once it is named, and does not guess at it', async () => {
     const bytes = Buffer.from(semicolons.replace('€', '\x80'), 'latin1');
     expect(prompts(await read(bytes, { encoding: 'windows-1252' }))).toEqual([

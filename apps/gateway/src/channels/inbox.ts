@@ -14,6 +14,8 @@ export class Inbox {
   private readonly deliveries: Deliveries;
   private readonly running = new Map<string, { work: Promise<void>; stop: AbortController }>();
   private readonly timer = setInterval(() => this.tend(), LEASE_MS / 6).unref();
+  /** Answered, but not yet recorded as such. They must not be taken for lost. */
+  private readonly unrecorded = new Set<string>();
   private tending: Promise<void> | undefined;
 
   constructor(
@@ -31,7 +33,7 @@ export class Inbox {
     if (!(await this.deliveries.claim(task.id, task.thread))) return;
     const stop = new AbortController();
     const work = runTask(this.platform, this.channel, task, stop.signal)
-      .finally(() => this.deliveries.finish(task.id))
+      .finally(() => this.finish(task.id))
       .catch((err: unknown) => this.complain(err))
       .finally(() => this.running.delete(task.id));
     this.running.set(task.id, { work, stop });
@@ -45,6 +47,12 @@ export class Inbox {
     clearTimeout(cut);
   }
 
+  private async finish(id: string): Promise<void> {
+    this.unrecorded.add(id);
+    await this.deliveries.finish(id);
+    this.unrecorded.delete(id);
+  }
+
   private tend(): void {
     this.tending ??= this.renewAndReportLost()
       // An outage of the database shows in every request.
@@ -53,6 +61,7 @@ export class Inbox {
   }
 
   private async renewAndReportLost(): Promise<void> {
+    for (const id of this.unrecorded) await this.finish(id);
     await this.deliveries.renew([...this.running.keys()]);
     const notice = { text: CUT_SHORT, files: [], approvalIds: [] };
     const tell = (thread: string): Promise<void> =>

@@ -43,7 +43,7 @@ export class Intake {
     const staying = new Set(put.map(({ skill }) => skill.id));
     await this.inSlices(removed, (id) => staying.has(id) || this.remove(id, origin));
     await this.offer(put, machine, (offer) => this.named(offer));
-    if (this.large || this.catalog.count < LARGE_CATALOG) return;
+    if (this.large || this.catalog.count < LARGE_CATALOG || !this.options.platform.stays) return;
     this.large = true;
     // V8 lets a heap grow to four times what is live before it collects, and here what is live is large.
     setFlagsFromString('--heap-growing-percent=20');

@@ -34,6 +34,6 @@ export async function embedWaiting(
     await load(skills);
     for (const skill of skills) if (stillWaits(skill)) waiting.delete(skill.id);
   }
-  // Lessons may wait when no skill does.
-  await load([]);
+  // Lessons may wait when no skill does, and so may a skill that was put again while its vector was read.
+  await router.loadVectors(call.signal);
 }

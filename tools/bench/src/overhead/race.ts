@@ -95,7 +95,7 @@ async function interleave(
         Task,
         ...Task[],
       ];
-      // No two requests are alike, so no side can answer from a cache.
+      // The skills recur, but no two requests are alike.
       requests.push({
         text: `${task.text} (Ticket ${played}.)`,
         fitting: [task, ...others].map(({ tool }) => tool.name),
