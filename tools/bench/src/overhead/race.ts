@@ -21,7 +21,9 @@ const PEERS = {
 };
 const QUIET = { MASTRA_TELEMETRY_DISABLED: '1', LANGSMITH_TRACING: 'false', DO_NOT_TRACK: '1' };
 /** In each round, every side in its turn runs for about `BLOCK_MS`. */
-const [WARM_UP_ROUNDS, ROUNDS, BLOCK_MS] = [20, 15, 400];
+const [WARM_UP_ROUNDS, ROUNDS, BLOCK_MS] = [20, 7, 1000];
+/** V8 optimizes code by how often it has run, so sides warm up by the same count, as far as their time allows. */
+const WARM_UP_TURNS_A_ROUND = 100;
 
 export interface Side {
   name: string;
@@ -120,8 +122,9 @@ async function interleave(
     bytes: 0,
   }));
   for (let number = -WARM_UP_ROUNDS; number < ROUNDS; number++) {
+    const most = number < 0 ? WARM_UP_TURNS_A_ROUND : Infinity;
     for (const record of records) {
-      const { times, bytes } = await block(record.side, record.runner, record.turns);
+      const { times, bytes } = await block(record.side, record.runner, Math.min(record.turns, most));
       record.turns = Math.ceil(BLOCK_MS / percentile(times, 0.5));
       if (number < 0) continue;
       record.times.push(...times);
