@@ -20,7 +20,8 @@ export async function connectToServer(baseURL: string, apiKey: string | undefine
   const { origin, pathname, search } = new URL(url);
   const path = pathname + search;
   // Those left out only describe this machine to the client's makers.
-  const headers = Object.fromEntries([...req.headers].filter(([name]) => !name.startsWith('x-stainless-')));
+  const given = [...(req.headers as Iterable<[string, string]>)];
+  const headers = Object.fromEntries(given.filter(([name]) => !name.startsWith('x-stainless-')));
   headers['accept-encoding'] = 'identity';
   const Agent = process.env.NODE_USE_ENV_PROXY === '1' ? undici.EnvHttpProxyAgent : undici.Agent;
   // The caller times silences itself.

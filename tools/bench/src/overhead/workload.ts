@@ -8,7 +8,7 @@ const TASKS = 8;
 export interface Workload {
   tasks: Task[];
   /** The tasks' own tools, among others. */
-  toolsOf(size: number): Tool[];
+  toolsOf: (size: number) => Tool[];
 }
 
 export function readWorkload(data: string): Workload {
