@@ -6,7 +6,7 @@ export type Post = (body: object) => Reply;
 
 /**
  * OpenAI's client gives the URL, the headers and the errors, but does not send: its fetch and web streams
- * took a sixth of a turn.
+ * cost about 2 ms more a turn.
  */
 export async function connectToServer(baseURL: string, apiKey: string | undefined): Promise<Post> {
   const [{ OpenAI, APIError }, undici] = await Promise.all([import('openai'), import('undici')]);
