@@ -70,9 +70,10 @@ async function* takeTurn(parts: Parts, request: RunTurnRequest, call: Call): Eve
     const forForks = request.sessionId
       ? {}
       : { fingerprint: state.fingerprint, files: state.files, loaded: state.loaded };
+    const closed = ending === Ending.PAUSED ? [] : [{ ...closeTurn(state, turn), explanation, ...forForks }];
+    // After closing, which marks a sub-agent that was cut short as failed.
     const finished = finishedOf(active, ending, request);
     state.answered = answeredBy(turn, request, finished);
-    const closed = ending === Ending.PAUSED ? [] : [{ ...closeTurn(state, turn), explanation, ...forForks }];
     await stage('save_session', () => session.save(closed));
     noteEnding(active, ending);
     if (ending === Ending.ANSWERED) learnFromTurn(active);
