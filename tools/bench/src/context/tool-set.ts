@@ -68,6 +68,17 @@ export function asFunction({ name, description, parameters }: Tool): ToolDefinit
   return { type: 'function', function: { name, description, parameters } };
 }
 
+/** A catalog in which every tool is a JavaScript skill that only reads. Returns its path. */
+export function writeCatalog(folder: string, tools: Tool[]): string {
+  mkdirSync(folder, { recursive: true });
+  const lines = tools.map((tool) =>
+    JSON.stringify({ ...tool, effect: 'read', run: { node: 'handler.mjs' } }),
+  );
+  writeFileSync(join(folder, 'handler.mjs'), `export default () => (${JSON.stringify(RESULT)});`);
+  writeFileSync(join(folder, 'catalog.jsonl'), lines.join('\n'));
+  return join(folder, 'catalog.jsonl');
+}
+
 /** Runs `work` on a runtime with these tools. Of earlier runs it has only their vectors. */
 export async function withTools<T>(
   tools: Tool[],
@@ -77,17 +88,12 @@ export async function withTools<T>(
   mkdirSync(DATA_DIR, { recursive: true });
   for (const name of readdirSync(DATA_DIR))
     if (!name.startsWith('vectors.db')) rmSync(join(DATA_DIR, name), { recursive: true });
-  const folder = mkdtempSync(join(DATA_DIR, 'skills-'));
-  const lines = tools.map((tool) =>
-    JSON.stringify({ ...tool, effect: 'read', run: { node: 'handler.mjs' } }),
-  );
-  writeFileSync(join(folder, 'catalog.jsonl'), lines.join('\n'));
-  writeFileSync(join(folder, 'handler.mjs'), `export default () => (${JSON.stringify(RESULT)});`);
+  const catalog = writeCatalog(mkdtempSync(join(DATA_DIR, 'skills-')), tools);
   // Learning would let earlier queries help later ones, which the other ways cannot do.
   const settings = { HERMES_SKILL_ROUTER_LEARN: 'false', HERMES_MEMORY_LAYER_PREWARM: 'false', ...env };
   const agent = await startAgent({
     dataDir: DATA_DIR,
-    skills: [join(folder, 'catalog.jsonl')],
+    skills: [catalog],
     env: settings,
   });
   try {

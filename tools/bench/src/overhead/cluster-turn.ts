@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { startCluster } from '@hermes/cluster';
 import { round, type Benchmark } from '../benchmark.js';
+import { writeCatalog } from '../context/tool-set.js';
 import { withTrack } from './race.js';
 import { BY_KEYWORDS, modelAt, peerSide, viaRunSkill } from './sides.js';
-import { readWorkload, writeCatalog } from './workload.js';
+import { readWorkload } from './workload.js';
 
 /** The same turn from an HTTP client, through one replica of each app, with Redis, PostgreSQL and S3. */
 export const measure: Benchmark = ({ data }) =>

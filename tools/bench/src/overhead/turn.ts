@@ -3,9 +3,10 @@ import { devNull } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { round, type Benchmark } from '../benchmark.js';
+import { writeCatalog } from '../context/tool-set.js';
 import { withTrack, type Side, type Timing } from './race.js';
 import { BY_KEYWORDS, modelAt, peerSide, viaRunSkill } from './sides.js';
-import { readWorkload, writeCatalog } from './workload.js';
+import { readWorkload } from './workload.js';
 
 const BUILT = resolve(import.meta.dirname, '../../../../dist/cli');
 const PEERS = ['agents', 'ai', 'langgraph', 'mastra'];

@@ -1,6 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { catalogFor, readToolSet, RESULT, tasksOf, type Task, type Tool } from '../context/tool-set.js';
+import { catalogFor, readToolSet, tasksOf, type Task, type Tool } from '../context/tool-set.js';
 
 /** Few enough that their sandboxes, and those that are started beside them, stay warm. */
 const TASKS = 8;
@@ -24,15 +22,4 @@ export function readWorkload(data: string): Workload {
     tasks,
     toolsOf: (size) => catalogFor(tasks, size > legal.length ? [...legal, ...versions] : legal, size),
   };
-}
-
-/** A catalog in which every tool is a JavaScript skill that only reads. Returns its path. */
-export function writeCatalog(folder: string, tools: Tool[]): string {
-  mkdirSync(folder, { recursive: true });
-  const lines = tools.map((tool) =>
-    JSON.stringify({ ...tool, effect: 'read', run: { node: 'handler.mjs' } }),
-  );
-  writeFileSync(join(folder, 'handler.mjs'), `export default () => (${JSON.stringify(RESULT)});`);
-  writeFileSync(join(folder, 'catalog.jsonl'), lines.join('\n'));
-  return join(folder, 'catalog.jsonl');
 }
